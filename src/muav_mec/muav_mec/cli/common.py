@@ -1,0 +1,51 @@
+"""Arguments and output that several commands share."""
+
+import argparse
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+POLICY_HELP = (
+    "random, nearest, prior, planner, a shipped model's name or an ONNX file "
+    "(default: the scenario's own model, or else congested)"
+)
+MAX_SEED = 2**63 - 1  # The largest ROS parameter.
+
+
+def whole_number(low: int, high: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and low <= int(text) <= high):
+            raise argparse.ArgumentTypeError(f"give a whole number from {low} to {high}, not {text!r}")
+        return int(text)
+
+    return parse
+
+
+def add_scenario_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--scenario", default="paper", metavar="S", help="a built-in name or a YAML file (default: paper)"
+    )
+    parser.add_argument("--seed", type=whole_number(0, MAX_SEED), default=0, metavar="N", help="default: 0")
+
+
+def add_output_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the metrics as one JSON object")
+    parser.add_argument("--trace", type=Path, metavar="F", help="store all that happened in F (.npz)")
+
+
+def format_figure(value: Any) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, float):
+        return f"{value:.1f}" if abs(value) >= 100 else f"{value:.3g}" if 0 < value < 0.001 else f"{value:.4f}"
+    return str(value)
+
+
+def print_metrics(metrics: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(metrics))
+        return
+    width = max(map(len, metrics))
+    for name, value in metrics.items():
+        print(f"{name:<{width}}  {format_figure(value)}")

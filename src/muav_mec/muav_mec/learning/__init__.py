@@ -1,0 +1,1 @@
+"""MU-SAC on torch, and its export to ONNX."""

@@ -1,0 +1,58 @@
+"""The air-to-ground channel (section 2.2 of the paper)."""
+
+import math
+
+from muav_mec.model.arrays import Array, cast, namespace
+from muav_mec.model.scenario import PathLoss, Radio, Scenario
+
+_NARROWEST_HZ = 1e-3  # Keeps the SNR of a link with no bandwidth finite; its rate is zero all the same.
+
+
+def path_gain(path_loss: PathLoss, ground_distance2_m2: Array, altitude_m: Array) -> Array:
+    """Power gain before fading, from the squared horizontal distance."""
+    xp = namespace(altitude_m)
+    exponent = (path_loss.p1 - path_loss.p2 * 10 * xp.log10(altitude_m)).clip(2.0, None)
+    log_distance2 = xp.log(ground_distance2_m2 + altitude_m * altitude_m)
+    return xp.exp(path_loss.gain_at_1m_db * math.log(10) / 10 - 0.5 * exponent * log_distance2)
+
+
+def mean_gain(scenario: Scenario, uav_position_m: Array, device_position_m: Array) -> Array:
+    """[batch, uav, device] gains before fading."""
+    uav_m = cast(uav_position_m, device_position_m)
+    east_m = uav_m[..., 0:1] - device_position_m[..., None, :, 0]
+    north_m = uav_m[..., 1:2] - device_position_m[..., None, :, 1]
+    return path_gain(scenario.radio.path_loss, east_m * east_m + north_m * north_m, uav_m[..., 2:3])
+
+
+def mean_backhaul_gain(scenario: Scenario, uav_position_m: Array) -> Array:
+    """[batch, uav] gains to the ground server before fading."""
+    east_m = uav_position_m[..., 0] - scenario.server.position_m[0]
+    north_m = uav_position_m[..., 1] - scenario.server.position_m[1]
+    return path_gain(scenario.radio.path_loss, east_m * east_m + north_m * north_m, uav_position_m[..., 2])
+
+
+def rician_power(radio: Radio, radius_draw: Array, phase_draw: Array) -> Array:
+    """|fading|^2, of mean 1, from two uniform draws in [0, 1).
+
+    A complex Gaussian has an exponential power and a uniform phase, which is cheaper than two normals.
+    """
+    xp = namespace(radius_draw)
+    factor = 10 ** (radio.rician_db / 10)
+    direct = factor / (factor + 1)
+    scattered = xp.log(1 - radius_draw) * (-1 / (factor + 1))
+    cross = xp.sqrt(scattered * (4 * direct)) * xp.cos(phase_draw * (2 * math.pi))
+    return abs(scattered + cross + direct)  # Rounding can dip below zero in the deepest fade.
+
+
+def signal_hz(radio: Radio, power_w: Array, gain: Array) -> Array:
+    """Received power over noise density: the bandwidth at which the SNR would be 1."""
+    return power_w * gain * (1 / radio.noise_w_per_hz)
+
+
+def spectral_efficiency(signal: Array, bandwidth_hz: Array) -> Array:
+    """Shannon's bit/s/Hz of a link, from its `signal_hz`."""
+    return namespace(signal).log(1 + signal / (bandwidth_hz + _NARROWEST_HZ)) * (1 / math.log(2))
+
+
+def rate_bps(signal: Array, bandwidth_hz: Array) -> Array:
+    return bandwidth_hz * spectral_efficiency(signal, bandwidth_hz)

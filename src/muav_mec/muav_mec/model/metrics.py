@@ -1,0 +1,54 @@
+"""Fairness, and the running totals from which an episode's figures follow."""
+
+import numpy as np
+
+from muav_mec.model.arrays import Array, namespace, row_sum
+from muav_mec.model.records import Outcome
+from muav_mec.model.scenario import Scenario
+
+_LATENCY_BINS = 4000  # Over the longest deadline: 10 us each at 40 ms, in constant memory.
+
+
+def jain_index(rates: Array) -> Array:
+    """Jain's index over the last axis; 1/I before any success."""
+    total, squares = row_sum(rates), row_sum(rates * rates)
+    none = squares == 0
+    return namespace(rates).where(none, 1.0, total * total / (squares + none)) / rates.shape[-1]
+
+
+class Tally:
+    """Totals for `episodes` episodes, which may be played in several batches."""
+
+    def __init__(self, scenario: Scenario, episodes: int = 1) -> None:
+        self._bin_s = scenario.tasks.deadline_s[1] / _LATENCY_BINS
+        self._latency_counts = np.zeros(_LATENCY_BINS + 1, np.int64)
+        self._device_j = self._uav_j = 0.0
+        self._violations = 0
+        self.per_episode = {
+            name: np.zeros(episodes) for name in ("success_rate", "jain", "worst_device", "reward")
+        }
+
+    def add(self, outcome: Outcome, episodes: slice = slice(None)) -> None:
+        figures = self.per_episode
+        figures["success_rate"][episodes] = outcome.success_rate.mean(-1, dtype=np.float64)
+        figures["jain"][episodes] = outcome.jain.clip(None, 1)
+        figures["worst_device"][episodes] = outcome.success_rate.min(-1)
+        figures["reward"][episodes] += outcome.reward
+        bins = (outcome.latency_s[outcome.success] / self._bin_s).astype(np.int64)
+        self._latency_counts += np.bincount(bins, minlength=_LATENCY_BINS + 1)
+        self._device_j += float(outcome.device_energy_j.sum())
+        self._uav_j += float(outcome.uav_energy_j.sum())
+        self._violations += int(outcome.violations.sum())
+
+    def summary(self) -> dict[str, float | None]:
+        """Means over episodes, but `violations` is a total. Figures per success are None with no success."""
+        figures: dict[str, float | None] = {k: float(v.mean()) for k, v in self.per_episode.items()}
+        figures["violations"] = self._violations
+        counted = self._latency_counts.cumsum()
+        successes = int(counted[-1])
+        for percent in (50, 95, 99):
+            index = int(np.searchsorted(counted, successes * percent / 100))
+            figures[f"latency_p{percent}_s"] = (index + 0.5) * self._bin_s if successes else None
+        figures["device_energy_per_success_j"] = self._device_j / successes if successes else None
+        figures["uav_energy_per_success_j"] = self._uav_j / successes if successes else None
+        return figures

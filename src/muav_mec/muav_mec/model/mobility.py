@@ -1,0 +1,32 @@
+"""How UAVs move: inertia, the edge of the area and the altitude band (C12)."""
+
+from typing import NamedTuple
+
+from muav_mec.model.arrays import Array, cast, namespace, row_sum
+from muav_mec.model.scenario import Scenario
+
+
+class Flight(NamedTuple):
+    position_m: Array  # [batch, uav, 3] at the end of the slot
+    velocity_mps: Array  # [batch, uav, 3] as flown
+    out_of_area: Array  # [batch, uav] bool: held at the edge
+
+
+def shorten(vector: Array, limit: float) -> Array:
+    """Scale vectors along the last axis down to a length of at most `limit`."""
+    length = namespace(vector).sqrt(row_sum(vector * vector))
+    return vector * (limit / length.clip(max(limit, 1e-12), None))[..., None]
+
+
+def fly(scenario: Scenario, position_m: Array, velocity_mps: Array, command_mps: Array) -> Flight:
+    """Fly one slot on a command that is within C10 and C11."""
+    xp, uavs = namespace(position_m), scenario.uavs
+    wanted_mps = cast(command_mps, position_m)
+    if uavs.acceleration_mps2 is not None:
+        change_mps = shorten(wanted_mps - velocity_mps, uavs.acceleration_mps2 * scenario.slot_s)
+        wanted_mps = velocity_mps + change_mps
+    free_m = position_m + wanted_mps * scenario.slot_s
+    east_m, north_m = free_m[..., 0].clip(0, scenario.area_m), free_m[..., 1].clip(0, scenario.area_m)
+    held_m = xp.stack([east_m, north_m, free_m[..., 2].clip(*uavs.altitude_m)], axis=-1)
+    outside = (east_m != free_m[..., 0]) | (north_m != free_m[..., 1])
+    return Flight(held_m, (held_m - position_m) / scenario.slot_s, outside)

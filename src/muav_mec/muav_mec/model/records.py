@@ -1,0 +1,64 @@
+"""What passes through one slot. Arrays are float32 unless a field says otherwise; units are SI."""
+
+from typing import NamedTuple, TypeVar
+
+from muav_mec.model.arrays import Array
+
+UNSERVED = -1
+
+
+class State(NamedTuple):
+    """The world at the start of a slot, with that slot's tasks and gains drawn.
+
+    What accumulates over an episode is float64.
+    """
+
+    slot: int  # Slots already played.
+    device_position_m: Array  # [batch, device, 2]
+    device_battery_j: Array  # [batch, device] float64
+    success_rate: Array  # [batch, device]
+    uav_position_m: Array  # [batch, uav, 3] float64
+    uav_velocity_mps: Array  # [batch, uav, 3] float64, as flown in the last slot
+    uav_battery_j: Array  # [batch, uav] float64; at zero the UAV is out of service
+    bits: Array  # [batch, device]
+    cycles_per_bit: Array  # [batch, device]
+    deadline_s: Array  # [batch, device]
+    gain: Array  # [batch, uav, device] power gain, fading included
+    backhaul_gain: Array  # [batch, uav]
+
+
+class Action(NamedTuple):
+    """The fleet's decision for one slot."""
+
+    association: Array  # [batch, device] int64: a UAV's index, or UNSERVED
+    device_power_w: Array  # [batch, device]
+    uplink_hz: Array  # [batch, device]
+    alpha: Array  # [batch, device] share of the task that its UAV computes
+    uav_cpu_hz: Array  # [batch, device]
+    server_cpu_hz: Array  # [batch, device]
+    uav_power_w: Array  # [batch, uav]
+    backhaul_hz: Array  # [batch, uav]
+    velocity_mps: Array  # [batch, uav, 3] commanded
+
+
+class Outcome(NamedTuple):
+    """What came of one slot."""
+
+    action: Action  # As carried out, after all limits.
+    latency_s: Array  # [batch, device] inf if unserved
+    success: Array  # [batch, device] bool
+    device_energy_j: Array  # [batch, device]
+    uav_energy_j: Array  # [batch, uav]
+    success_rate: Array  # [batch, device] this slot included
+    jain: Array  # [batch]
+    reward: Array  # [batch] the paper's
+    out_of_area: Array  # [batch] UAVs held at the edge, the paper's K_out
+    violations: Array  # [batch] values that had to be corrected
+
+
+RecordT = TypeVar("RecordT", State, Action)
+
+
+def rows(record: RecordT, index: Array) -> RecordT:
+    """The episodes `index` of a record."""
+    return type(record)._make(field if isinstance(field, int) else field[index] for field in record)

@@ -1,0 +1,180 @@
+"""The scenario file: every quantity of the model, with its unit, default and limits.
+
+Upper limits on physical values keep every product in the physics inside float32.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from muav_mec.errors import InputError
+from muav_mec.model.schema import Section, read_yaml, validate
+from muav_mec.resources import CONFIG_DIR
+
+MAX_DEVICES = 5_000
+MAX_UAVS = 100
+MAX_SLOTS = 1_000_000
+MAX_DEADLINE_SLOTS = 10  # A longer deadline is taken for a slip of units.
+
+
+def _two_ends(value: Any) -> Any:
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        raise ValueError("should be a range, written [low, high]")
+    return value
+
+
+def _ascending(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] > ends[1]:
+        raise ValueError(f"the range is backwards; write [{ends[1]:g}, {ends[0]:g}]")
+    return ends
+
+
+Positive = Annotated[float, Field(gt=0, le=1e9)]
+NonNegative = Annotated[float, Field(ge=0, le=1e9)]
+Hertz = Annotated[float, Field(ge=1, le=1e14)]
+Metres = Annotated[float, Field(ge=-1e6, le=1e6)]
+Range = Annotated[tuple[Positive, Positive], BeforeValidator(_two_ends), AfterValidator(_ascending)]
+
+
+class Layout(Section):
+    kind: Literal["uniform", "clusters"] = "uniform"
+    clusters: int | None = Field(None, ge=1, le=MAX_DEVICES)
+    spread_m: NonNegative | None = None
+
+    @model_validator(mode="after")
+    def _keys_suit_kind(self) -> Self:
+        given = [self.clusters is not None, self.spread_m is not None]
+        if self.kind == "clusters" and not all(given):
+            raise ValueError("kind: clusters needs both 'clusters' and 'spread_m'")
+        if self.kind == "uniform" and any(given):
+            raise ValueError("'clusters' and 'spread_m' need kind: clusters")
+        return self
+
+
+class Devices(Section):
+    count: int = Field(20, ge=1, le=MAX_DEVICES)
+    layout: Layout = Layout()
+    power_w: Range = (0.01, 0.1)
+    battery_j: Positive = 10.0
+
+
+class Tasks(Section):
+    bits: Range = (20e3, 100e3)
+    cycles_per_bit: Range = (80.0, 260.0)
+    deadline_s: Range = (0.020, 0.040)
+
+
+class Uavs(Section):
+    count: int = Field(3, ge=1, le=MAX_UAVS)
+    max_devices: int = Field(10, ge=1, le=MAX_DEVICES)
+    altitude_m: Range = (50.0, 120.0)
+    speed_mps: float = Field(20.0, ge=0, le=1000)
+    climb_mps: float = Field(5.0, ge=0, le=1000)
+    acceleration_mps2: Positive | None = None  # None: a UAV takes any velocity at once.
+    cpu_hz: Hertz = 5e9
+    capacitance: float = Field(1e-28, ge=0, le=1e-15)
+    power_w: Positive = 1.0
+    battery_j: Positive = 200e3
+    start_m: tuple[tuple[Metres, Metres, Metres], ...] | None = None  # None: drawn for each episode.
+
+
+class Server(Section):
+    position_m: tuple[Metres, Metres] = (500.0, 500.0)
+    cpu_hz: Hertz = 20e9
+
+
+class PathLoss(Section):
+    model: Literal["altitude_exponent"] = "altitude_exponent"
+    gain_at_1m_db: float = Field(-40.0, ge=-150, le=0)
+    p1: float = Field(2.5, gt=0, le=10)
+    p2: float = Field(0.05, ge=0, le=1)
+
+
+class Radio(Section):
+    uplink_hz: Hertz = 6.5e6
+    backhaul_hz: Hertz = 6.5e6
+    backhaul_sharing: Literal["shared", "per_task"] = "shared"
+    noise_dbm_per_hz: float = Field(-174.0, ge=-220, le=-50)
+    rician_db: float = Field(10.0, ge=-100, le=200)
+    path_loss: PathLoss = PathLoss()
+
+    @property
+    def noise_w_per_hz(self) -> float:
+        return float(10 ** ((self.noise_dbm_per_hz - 30) / 10))
+
+
+class Reward(Section):
+    latency: NonNegative = 1.0
+    fairness: NonNegative = 10.0
+    out_of_area: NonNegative = 5.0
+
+
+class Scenario(Section):
+    format: Literal[1] = 1
+    area_m: float = Field(1000.0, ge=1, le=1e6)
+    slots: int = Field(500, ge=1, le=MAX_SLOTS)
+    slot_s: float = Field(0.04, ge=1e-4, le=1e6)
+    decision_delay_s: NonNegative = 0.0
+    devices: Devices = Devices()
+    tasks: Tasks = Tasks()
+    uavs: Uavs = Uavs()
+    server: Server = Server()
+    radio: Radio = Radio()
+    reward: Reward = Reward()
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        deadline_s = self.tasks.deadline_s[1]
+        if deadline_s > MAX_DEADLINE_SLOTS * self.slot_s:
+            raise ValueError(
+                f"tasks.deadline_s: {deadline_s:g} s is over {MAX_DEADLINE_SLOTS} slots of "
+                f"{self.slot_s:g} s; for milliseconds write {deadline_s / 1000:g}, or raise slot_s"
+            )
+        if self.decision_delay_s >= deadline_s:
+            raise ValueError(
+                f"decision_delay_s: {self.decision_delay_s:g} s leaves no task any time; "
+                f"keep it below the longest deadline, {deadline_s:g} s"
+            )
+        low_m, high_m = self.uavs.altitude_m
+        if low_m < 1:
+            raise ValueError("uavs.altitude_m: path loss is defined from 1 m up; raise the low end")
+        start_m = self.uavs.start_m
+        if start_m is not None and len(start_m) != self.uavs.count:
+            raise ValueError(
+                f"uavs.start_m: {len(start_m)} positions for {self.uavs.count} UAVs; give one for each"
+            )
+        for index, (x, y, z) in enumerate(start_m or ()):
+            if not (0 <= x <= self.area_m and 0 <= y <= self.area_m and low_m <= z <= high_m):
+                raise ValueError(
+                    f"uavs.start_m[{index}]: keep x and y within [0, {self.area_m:g}] "
+                    f"and z within [{low_m:g}, {high_m:g}]"
+                )
+        return self
+
+    def updated(self, values: Mapping[str, Any], source: str = "scenario") -> "Scenario":
+        """A validated copy with other values under dotted keys, such as `{"uavs.count": 5}`."""
+        data = self.model_dump()
+        for dotted, value in values.items():
+            *parents, key = dotted.split(".")
+            section = data
+            for parent in parents:
+                section = section.setdefault(parent, {})
+                if not isinstance(section, dict):
+                    raise InputError(f"{source}: {dotted}: '{parent}' has no keys under it")
+            section[key] = value
+        return validate(Scenario, data, source)
+
+
+def builtin_scenarios() -> list[str]:
+    return sorted(path.stem for path in CONFIG_DIR.glob("*.yaml"))
+
+
+def load_scenario(name_or_path: str | Path) -> Scenario:
+    """Read a built-in scenario by its name, or a YAML file."""
+    names = builtin_scenarios()
+    path = CONFIG_DIR / f"{name_or_path}.yaml" if name_or_path in names else Path(name_or_path)
+    if not path.exists():
+        raise InputError(f"{path}: no such scenario; give a YAML file or one of {', '.join(names)}")
+    return validate(Scenario, read_yaml(path), str(path))

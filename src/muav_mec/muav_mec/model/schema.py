@@ -1,0 +1,113 @@
+"""YAML files into validated records, with errors that name the file, the key and the mend."""
+
+import difflib
+import re
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic_core import ErrorDetails
+
+from muav_mec.errors import InputError
+
+MAX_FILE_BYTES = 100_000  # The pure-Python parser reads this much in under a second.
+
+
+class Section(BaseModel):
+    """A frozen mapping with no unknown keys and only finite numbers."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_truth_values(cls, value: Any) -> Any:
+        # YAML reads `on` and `yes` as true, which pydantic would take for 1.
+        if any(isinstance(item, bool) for item in (value if isinstance(value, list) else [value])):
+            raise ValueError("is a truth value; give a number")
+        return value
+
+
+SectionT = TypeVar("SectionT", bound=Section)
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads numbers as YAML 1.2 does, and refuses a key given twice."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"the key '{key.value}' is given twice; keep one", problem_mark=key.start_mark
+                )
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+    def construct_decimal(self, node: yaml.ScalarNode) -> int | str:
+        # YAML 1.1 reads 010 as eight and 1:30 as ninety.
+        text = node.value.replace("_", "")
+        return int(text) if re.fullmatch(r"[-+]?\d{1,30}", text) else str(node.value)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_decimal)
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
+)
+
+
+def parse_yaml(text: str | bytes, source: str) -> Any:
+    """Parse one YAML document; `source` names it in errors."""
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise InputError(f"{source}: {line}{error.problem}") from None
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{source}: not YAML text ({cause}); save it as UTF-8 YAML") from None
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 1000} kB")
+    return parse_yaml(data, str(path))
+
+
+def validate(kind: type[SectionT], data: Any, source: str) -> SectionT:
+    """Build a `kind` from plain data, or raise one `InputError` about the first fault."""
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        raise InputError(f"{source}: {_explain(kind, error.errors()[0])}") from None
+
+
+def _explain(kind: type[Section], error: ErrorDetails) -> str:
+    location, value = error["loc"], error["input"]
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+    if error["type"] == "extra_forbidden":
+        known = _keys_under(kind, location[:-1])
+        close = difflib.get_close_matches(str(location[-1]).lower(), known, n=1)
+        mend = f"did you mean '{close[0]}'?" if close else f"the keys here are {', '.join(known)}"
+        return f"{key}: unknown key; {mend}"
+    if error["type"] == "model_type":
+        problem = "should hold 'key: value' lines"
+    elif error["type"] == "missing":
+        problem = "is missing; add it"
+    else:
+        problem = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        if error["type"] != "value_error" and not isinstance(value, dict | list):
+            problem += f", not {value!r:.40}"
+    return f"{key}: {problem}" if key else problem
+
+
+def _keys_under(kind: Any, location: tuple[int | str, ...]) -> list[str]:
+    for part in location:
+        kind = kind.model_fields[part].annotation if isinstance(part, str) else get_args(kind)[0]
+    return list(kind.model_fields)

@@ -1,0 +1,64 @@
+"""Episodes in a batch: draws each slot's tasks and fading, and plays the actions it is given."""
+
+import numpy as np
+
+from muav_mec.model import luck
+from muav_mec.model.channel import mean_backhaul_gain, mean_gain, rician_power
+from muav_mec.model.records import Action, Outcome, State
+from muav_mec.model.scenario import Scenario
+from muav_mec.model.slot import play_slot
+
+
+class Simulator:
+    """One episode for each seed. Read `state`, pass an action to `step`, and stop when `done`."""
+
+    def __init__(self, scenario: Scenario, seeds: luck.Seeds) -> None:
+        self.scenario = scenario
+        batch, devices, uavs = len(seeds), scenario.devices.count, scenario.uavs.count
+        self._uniforms = luck.Uniforms(seeds, luck.Stream.SLOTS, 3 * devices + 2 * uavs * (devices + 1))
+        places = luck.generators(seeds, luck.Stream.PLACES)
+        # Stored axis by axis, as the channel reads all x, then all y.
+        axes_m = np.array([luck.place_devices(scenario, generator).T for generator in places], np.float32)
+        undrawn = np.empty(0)
+        self.state = self._draw(
+            State(
+                slot=0,
+                device_position_m=axes_m.swapaxes(1, 2),
+                device_battery_j=np.full((batch, devices), scenario.devices.battery_j),
+                success_rate=np.zeros((batch, devices), np.float32),
+                uav_position_m=np.array([luck.place_uavs(scenario, generator) for generator in places]),
+                uav_velocity_mps=np.zeros((batch, uavs, 3)),
+                uav_battery_j=np.full((batch, uavs), scenario.uavs.battery_j),
+                bits=undrawn,
+                cycles_per_bit=undrawn,
+                deadline_s=undrawn,
+                gain=undrawn,
+                backhaul_gain=undrawn,
+            )
+        )
+
+    @property
+    def done(self) -> bool:
+        return self.state.slot >= self.scenario.slots
+
+    def step(self, action: Action) -> Outcome:
+        outcome, state = play_slot(self.scenario, self.state, action)
+        self.state = self._draw(state)
+        return outcome
+
+    def _draw(self, state: State) -> State:
+        scenario, tasks = self.scenario, self.scenario.tasks
+        devices, uavs = scenario.devices.count, scenario.uavs.count
+        draws = self._uniforms.draw()
+        task_draws = draws[:, : 3 * devices].reshape(-1, 3, devices)
+        link_draws = draws[:, 3 * devices :].reshape(-1, 2, uavs * (devices + 1))
+        fading = rician_power(scenario.radio, link_draws[:, 0], link_draws[:, 1])
+        gain = mean_gain(scenario, state.uav_position_m, state.device_position_m)
+        backhaul_gain = mean_backhaul_gain(scenario, state.uav_position_m.astype(np.float32))
+        return state._replace(
+            bits=luck.between(tasks.bits, task_draws[:, 0]),
+            cycles_per_bit=luck.between(tasks.cycles_per_bit, task_draws[:, 1]),
+            deadline_s=luck.between(tasks.deadline_s, task_draws[:, 2]),
+            gain=gain * fading[:, uavs:].reshape(gain.shape),
+            backhaul_gain=backhaul_gain * fading[:, :uavs],
+        )

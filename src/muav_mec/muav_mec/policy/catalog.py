@@ -1,0 +1,40 @@
+"""From what a user types after `--policy` to a policy."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from muav_mec.errors import InputError
+from muav_mec.model.luck import Seeds
+from muav_mec.model.scenario import Scenario
+from muav_mec.policy.proposal import Policy
+from muav_mec.policy.reference import NearestPolicy, PriorPolicy, RandomPolicy
+from muav_mec.resources import MODELS_DIR
+
+_REFERENCE: dict[str, Callable[[Scenario, Seeds], Policy]] = {
+    "random": RandomPolicy,
+    "nearest": lambda scenario, _: NearestPolicy(scenario),
+    "prior": lambda scenario, _: PriorPolicy(scenario),
+}
+
+
+def shipped_models() -> list[str]:
+    return sorted(path.stem for path in MODELS_DIR.glob("*.onnx"))
+
+
+def default_policy(scenario_name: str) -> str:
+    """The model that ships for a built-in scenario; for any other, the one trained on many fleet sizes."""
+    return scenario_name if scenario_name in shipped_models() else "congested"
+
+
+def load_policy(name_or_path: str | Path, scenario: Scenario, seeds: Seeds) -> Policy:
+    """A fresh policy for one batch of episodes: a reference policy, a shipped model or an ONNX file."""
+    if isinstance(name_or_path, str) and name_or_path in _REFERENCE:
+        return _REFERENCE[name_or_path](scenario, seeds)
+    models = shipped_models()
+    path = MODELS_DIR / f"{name_or_path}.onnx" if name_or_path in models else Path(name_or_path)
+    if not path.exists():
+        names = ", ".join([*_REFERENCE, *models])
+        raise InputError(f"{path}: no such policy; give an ONNX file or one of {names}")
+    from muav_mec.policy.onnx_policy import OnnxPolicy  # The reference policies need no onnxruntime.
+
+    return OnnxPolicy(scenario, path)

@@ -1,0 +1,103 @@
+"""Runs an exported actor with onnxruntime, and says what such a file must hold."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from muav_mec.errors import InputError
+from muav_mec.model.luck import episode_seeds
+from muav_mec.model.records import Action, State
+from muav_mec.model.scenario import Scenario
+from muav_mec.model.simulator import Simulator
+from muav_mec.policy.allocation import allocate
+from muav_mec.policy.observation import DEVICE_COLUMNS, OWN_COLUMNS, Observation, observe
+from muav_mec.policy.proposal import PER_DEVICE_COLUMNS, PER_UAV_COLUMNS, Policy, Proposal, unpack
+
+POLICY_FORMAT = 1
+FORMAT_KEY, CONTRACT_KEY = "muav_mec.format", "muav_mec.contract"
+CONTRACT = {
+    "inputs": {
+        "devices": ["row", "device", list(DEVICE_COLUMNS)],
+        "fleet": ["row", "uav", ["x_m", "y_m", "z_m"]],
+        "own": ["row", list(OWN_COLUMNS)],
+    },
+    "outputs": {
+        "per_device": ["row", "device", list(PER_DEVICE_COLUMNS)],
+        "per_uav": ["row", list(PER_UAV_COLUMNS)],
+    },
+}
+MAX_POLICY_BYTES = 200_000_000
+_OUTPUTS = list(CONTRACT["outputs"])
+_PAIRS_PER_RUN = 1024  # Rows are run in groups whose hidden layers stay in the CPU's cache.
+_MEND = "make one with `muav-mec train` or `muav-mec export`"
+
+
+class OnnxPolicy(Policy):
+    """A decentralised actor on each UAV, and the server's allocation."""
+
+    def __init__(self, scenario: Scenario, path: Path) -> None:
+        super().__init__(scenario)
+        self._session = _open(path)
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+        _check_metadata(path, self.metadata)
+        self._rehearse(path)
+
+    def propose(self, observation: Observation) -> Proposal:
+        rows, devices, _ = observation.devices.shape
+        step = max(1, _PAIRS_PER_RUN // devices)
+        if rows <= step:
+            return unpack(*self._session.run(_OUTPUTS, observation._asdict()))
+        named = observation._asdict().items()
+        groups = ({name: array[row : row + step] for name, array in named} for row in range(0, rows, step))
+        outputs = zip(*(self._session.run(_OUTPUTS, group) for group in groups), strict=True)
+        return unpack(*map(np.concatenate, outputs))
+
+    def grant(self, state: State, proposal: Proposal) -> Action:
+        return allocate(self.scenario, state, proposal)
+
+    def _rehearse(self, path: Path) -> None:
+        """Decide once now, so that a file that breaks its contract never reaches a flight."""
+        observation = observe(self.scenario, Simulator(self.scenario, episode_seeds(0, 1)).state, uav=0)
+        try:
+            outputs = self._session.run(_OUTPUTS, observation._asdict())
+        except Exception as error:  # onnxruntime's errors share no narrower base.
+            raise InputError(f"{path}: does not run as a policy ({_cause(error)}); {_MEND}") from None
+        shapes = [(1, self.scenario.devices.count, len(PER_DEVICE_COLUMNS)), (1, len(PER_UAV_COLUMNS))]
+        for name, output, shape in zip(_OUTPUTS, outputs, shapes, strict=True):
+            if np.shape(output) != shape or output.dtype != np.float32 or not np.isfinite(output).all():
+                raise InputError(f"{path}: output '{name}' is not finite float32 of shape {shape}; {_MEND}")
+
+
+def _open(path: Path) -> onnxruntime.InferenceSession:
+    try:
+        if path.stat().st_size > MAX_POLICY_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_POLICY_BYTES // 10**6} MB for a policy")
+        model = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    options = onnxruntime.SessionOptions()
+    # The graph is small: threads would only spin, and take the cores of the other nodes.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    try:
+        return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=False)
+    except Exception as error:
+        raise InputError(f"{path}: corrupt, or not an ONNX file ({_cause(error)}); {_MEND}") from None
+
+
+def _check_metadata(path: Path, metadata: dict[str, str]) -> None:
+    if FORMAT_KEY not in metadata:
+        raise InputError(f"{path}: not a muav_mec policy (its metadata has no '{FORMAT_KEY}'); {_MEND}")
+    if metadata[FORMAT_KEY] != str(POLICY_FORMAT):
+        raise InputError(
+            f"{path}: policy format {metadata[FORMAT_KEY]!r:.20}, but this release reads "
+            f"format {POLICY_FORMAT}; upgrade muav_mec"
+        )
+    if metadata.get(CONTRACT_KEY) != json.dumps(CONTRACT):
+        raise InputError(f"{path}: '{CONTRACT_KEY}' is not that of format {POLICY_FORMAT}; {_MEND}")
+
+
+def _cause(error: Exception) -> str:
+    return str(error).splitlines()[0].rsplit(" : ", 1)[-1][:120].rstrip(". ")

@@ -1,0 +1,48 @@
+"""Scores a policy over episodes, with neither ROS nor torch."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from muav_mec.model.luck import Purpose, Seeds, episode_seeds
+from muav_mec.model.metrics import Tally
+from muav_mec.model.scenario import Scenario
+from muav_mec.model.simulator import Simulator
+from muav_mec.model.trace import Trace
+from muav_mec.policy.catalog import load_policy
+from muav_mec.policy.proposal import Policy
+
+PolicySource = str | Path | Callable[[Scenario, Seeds], Policy]
+
+_PAIRS_PER_BATCH = 16_000  # (UAV, device) pairs played at once; more would only cost memory.
+
+
+def batches(scenario: Scenario, episodes: int, seed: int, purpose: Purpose) -> Iterator[tuple[slice, Seeds]]:
+    size = max(1, _PAIRS_PER_BATCH // (scenario.uavs.count * scenario.devices.count))
+    for first in range(0, episodes, size):
+        count = min(size, episodes - first)
+        yield slice(first, first + count), episode_seeds(seed, count, purpose, first)
+
+
+def evaluate(
+    scenario: Scenario,
+    policy: PolicySource,
+    episodes: int = 64,
+    seed: int = 0,
+    *,
+    trace: Trace | None = None,
+    on_slots: Callable[[int], object] = lambda count: None,
+    purpose: Purpose = Purpose.EVALUATION,
+) -> Tally:
+    """Play episodes 0 to `episodes` - 1 of `seed`; `on_slots` is told of the slots as they are played."""
+    tally = Tally(scenario, episodes)
+    for part, seeds in batches(scenario, episodes, seed, purpose):
+        player = policy(scenario, seeds) if callable(policy) else load_policy(policy, scenario, seeds)
+        simulator = Simulator(scenario, seeds)
+        while not simulator.done:
+            state = simulator.state
+            outcome = simulator.step(player.act(state))
+            tally.add(outcome, part)
+            if trace:
+                trace.add(state, outcome, part)
+            on_slots(len(seeds))
+    return tally
