@@ -1,0 +1,17 @@
+"""Fly one episode: the simulator, the ground server, a node for each UAV and, with a display, RViz.
+
+    ros2 launch muav_mec sim.launch.py scenario:=congested uavs:=5 record:=flight_bag
+    ros2 launch muav_mec sim.launch.py --show-args
+
+The arguments are the fields of `SimOptions`.
+"""
+
+from launch import LaunchDescription
+
+from muav_mec.ros.fleet import describe_sim
+from muav_mec.ros.launching import launch_description
+from muav_mec.ros.options import SimOptions
+
+
+def generate_launch_description() -> LaunchDescription:
+    return launch_description(SimOptions, describe_sim)

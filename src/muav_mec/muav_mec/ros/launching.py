@@ -1,0 +1,63 @@
+"""Turns a description of a run into the actions of `ros2 launch`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import TypeVar
+
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, LogInfo, OpaqueFunction, Shutdown
+from launch.events.process import ProcessExited
+from launch_ros.substitutions import ExecutableInPackage
+
+from muav_mec.ros.fleet import Program, Role
+from muav_mec.ros.isolation import isolated_environment
+from muav_mec.ros.options import Options, parse_options
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+
+def launch_description(
+    kind: type[OptionsT], describe: Callable[[OptionsT], Sequence[Program]]
+) -> LaunchDescription:
+    """One launch argument for each field of `kind`, and the programs that `describe` makes of them."""
+
+    def start(context: LaunchContext) -> list[Action]:
+        words = {name: context.launch_configurations[name] for name in kind.model_fields}
+        options = parse_options(kind, words)
+        programs = describe(options)
+        variables = isolated_environment(options.discovery)
+        has_window = any(program.role is Role.WINDOW for program in programs)
+        return [_process(program, variables, has_window) for program in programs]
+
+    arguments = [
+        DeclareLaunchArgument(name, default_value=_word(field.default), description=field.description)
+        for name, field in kind.model_fields.items()
+    ]
+    return LaunchDescription([*arguments, OpaqueFunction(function=start)])
+
+
+def _word(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _process(program: Program, variables: Mapping[str, str], has_window: bool) -> Action:
+    found = ExecutableInPackage(program.executable, "muav_mec") if program.is_our_node else program.executable
+    return ExecuteProcess(
+        cmd=[*program.prefix, found, *program.arguments],
+        name=program.name,
+        additional_env=dict(variables),
+        output="both",
+        on_exit=partial(_on_exit, program, has_window),
+    )
+
+
+def _on_exit(
+    program: Program, has_window: bool, event: ProcessExited, context: LaunchContext
+) -> list[Action]:
+    if context.is_shutdown:
+        return []
+    if fault := program.fault(event.returncode):
+        raise RuntimeError(fault)  # The only way to make `ros2 launch` exit with a failure.
+    if has_window and program.role is Role.LEAD:
+        return [LogInfo(msg="The run is over. Close RViz or press Ctrl-C to end.")]
+    return [Shutdown(reason=f"{program.name} has ended")]

@@ -1,0 +1,48 @@
+"""The process of a node: `ros2 run muav_mec NODE`, or `python -m muav_mec.ros.main NODE`."""
+
+import importlib
+import os
+import sys
+from pathlib import Path
+
+from muav_mec.errors import InputError
+from muav_mec.ros.signals import StopSignals
+
+_NODES = {
+    "simulator": "SimulatorNode",
+    "uav": "UavNode",
+    "ground_server": "GroundServerNode",
+    "visualizer": "VisualizerNode",
+    "trainer": "TrainerNode",
+}
+
+
+def main() -> int:
+    """Run the node that the executable is named after."""
+    # Both must precede the slow imports: one for a Ctrl-C during them, the other since NumPy reads it once.
+    stop = StopSignals()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
+    from muav_mec.ros.node import NodeError
+
+    name = Path(sys.argv[0]).name
+    node_class = getattr(importlib.import_module(f"muav_mec.ros.{name}"), _NODES[name])
+    # rclpy's own handlers shut the context down from another thread, under a callback that is publishing.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = node_class()
+        node.work(stop)
+        node.destroy_node()
+    except (InputError, NodeError) as error:
+        print(f"{name}: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    finally:
+        rclpy.shutdown()
+    return 0
+
+
+if __name__ == "__main__":
+    del sys.argv[0]
+    sys.exit(main())

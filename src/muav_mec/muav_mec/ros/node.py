@@ -1,0 +1,69 @@
+"""What all our nodes share: checked parameters, quality of service, and the loop that runs them."""
+
+import time
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock
+from rclpy.clock_type import ClockType
+from rclpy.duration import Duration
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.timer import Timer
+
+from muav_mec.model.schema import Section, validate
+from muav_mec.ros.signals import StopSignals
+
+# Reliable, and kept for late joiners. A message sent before discovery is over still arrives, so no node
+# has to wait for its peers. A reader keeps only the newest, since older slots are over.
+KEPT = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+NEWEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+_WAKE_S = 0.1
+_FLUSH_S = 0.5
+
+ParametersT = TypeVar("ParametersT", bound=Section)
+
+
+class NodeError(RuntimeError):
+    """The node cannot go on. The message says why."""
+
+
+class BaseNode(Node, Generic[ParametersT]):
+    def __init__(self, name: str, kind: type[ParametersT]) -> None:
+        super().__init__(name)
+        values = {}
+        for key, field in kind.model_fields.items():
+            # Typed by `kind` and not by ROS, which would refuse 10 for 10.0.
+            about = ParameterDescriptor(description=field.description, read_only=True, dynamic_typing=True)
+            values[key] = self.declare_parameter(key, field.default, about).value
+        self.settings = validate(kind, values, "parameters")
+        self.done = False
+        self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
+
+    def announce(self, message_type: Any, topic: str) -> Publisher:
+        return self.create_publisher(message_type, topic, KEPT)
+
+    def listen(self, message_type: Any, topic: str, callback: Callable[[Any], None]) -> None:
+        self.create_subscription(message_type, topic, callback, NEWEST)
+
+    def every(self, period_s: float, callback: Callable[[], None], running: bool = True) -> Timer:
+        """A timer on the monotonic clock, since /clock stops when the simulator does."""
+        return self.create_timer(period_s, callback, clock=self._steady_clock, autostart=running)
+
+    def flush(self) -> None:
+        """Give subscribers a moment to take the last messages, which vanish with this process."""
+        deadline_s = time.monotonic() + _FLUSH_S
+        for publisher in self.publishers:
+            publisher.wait_for_all_acked(Duration(seconds=max(deadline_s - time.monotonic(), 0)))
+
+    def work(self, stop: StopSignals) -> None:
+        """Handle callbacks until the node is done or a signal comes."""
+        self.every(_WAKE_S, lambda: None)  # Python runs a signal's handler only once the wait returns.
+        executor = SingleThreadedExecutor()
+        executor.add_node(self)
+        while not (self.done or stop.received):
+            executor.spin_once()

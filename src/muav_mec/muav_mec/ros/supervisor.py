@@ -1,0 +1,82 @@
+"""Starts a run's processes, watches them and ends them, where there is no `ros2 launch`."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Mapping, Sequence
+
+from muav_mec.ros.fleet import Program, Role
+from muav_mec.ros.signals import StopSignals
+
+_POLL_S = 0.02
+_GRACE_S = 2.0  # From SIGTERM to SIGKILL.
+
+
+class RunError(RuntimeError):
+    """A process of the run failed. It has already printed why, unless it was killed."""
+
+
+class Supervisor:
+    """A context in which the programs run. None of them outlives it."""
+
+    def __init__(self, programs: Sequence[Program], variables: Mapping[str, str]) -> None:
+        self._programs, self._environment = programs, {**os.environ, **variables}
+        self._running: dict[Program, subprocess.Popen[bytes]] = {}
+        self.stop = StopSignals()
+
+    def __enter__(self) -> "Supervisor":
+        try:
+            for program in self._programs:
+                self._running[program] = self._start(program)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _end(self._running.values())
+
+    def finish_job(self) -> None:
+        """Wait until the lead ends, a window is closed or a signal comes. The lead has ended on return."""
+        self._watch()
+        _end(process for program, process in self._running.items() if program.role in (Role.LEAD, Role.CREW))
+
+    def wait_for_window(self) -> None:
+        windows = [process for program, process in self._running.items() if program.role is Role.WINDOW]
+        while not self.stop.received and any(window.poll() is None for window in windows):
+            time.sleep(_POLL_S)
+
+    def _watch(self) -> None:
+        while not self.stop.received:
+            for program, process in self._running.items():
+                if (status := process.poll()) is not None:
+                    if fault := program.fault(status):
+                        raise RunError(fault)
+                    return
+            time.sleep(_POLL_S)
+
+    def _start(self, program: Program) -> subprocess.Popen[bytes]:
+        interpreter = (sys.executable, "-P", "-m", "muav_mec.ros.main") if program.is_our_node else ()
+        return subprocess.Popen(
+            [*program.prefix, *interpreter, program.executable, *program.arguments],
+            env=self._environment,
+            stdin=subprocess.DEVNULL,
+            stdout=sys.stderr,  # Standard output is for the results.
+            # Ctrl-C then reaches only us, and never an interpreter that is still starting.
+            process_group=0,
+        )
+
+
+def _end(processes: Iterable[subprocess.Popen[bytes]]) -> None:
+    processes = list(processes)
+    for process in processes:
+        process.send_signal(signal.SIGTERM)
+    deadline_s = time.monotonic() + _GRACE_S
+    for process in processes:
+        try:
+            process.wait(max(deadline_s - time.monotonic(), 0))
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()

@@ -1,0 +1,32 @@
+"""Names of topics and frames. Topics are relative to the fleet's namespace."""
+
+TASKS = "tasks"
+BEACONS = "beacons"
+OUTCOME = "outcome"
+METRICS = "metrics"
+SNAPSHOT = "snapshot"
+MARKERS = "markers"
+PROGRESS = "training_progress"
+
+# Each UAV has these in its own namespace.
+CHANNEL = "channel"
+ENERGY = "energy"
+PROPOSAL = "proposal"
+GRANT = "grant"
+COMMIT = "commit"
+ODOMETRY = "odom"
+BATTERY = "battery"
+
+MAP_FRAME = "map"  # East, north, up, from the area's south-west corner.
+
+
+def uav_name(uav: int) -> str:
+    return f"uav_{uav}"
+
+
+def of_uav(uav: int, topic: str) -> str:
+    return f"{uav_name(uav)}/{topic}"
+
+
+def body_frame(uav: int) -> str:
+    return of_uav(uav, "base_link")

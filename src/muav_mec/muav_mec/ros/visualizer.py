@@ -1,0 +1,39 @@
+"""Turns the simulator's snapshots into markers and TF, in a process of its own."""
+
+import numpy as np
+from geometry_msgs.msg import Transform, TransformStamped, Vector3
+from muav_mec_msgs import msg
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import MarkerArray
+
+from muav_mec.ros import topics
+from muav_mec.ros.attitude import attitude, to_quaternion
+from muav_mec.ros.convert import to_xyz
+from muav_mec.ros.node import NEWEST, BaseNode
+from muav_mec.ros.parameters import VisualizerParameters
+from muav_mec.ros.picture import Picture
+
+
+class VisualizerNode(BaseNode[VisualizerParameters]):
+    def __init__(self) -> None:
+        super().__init__("visualizer", VisualizerParameters)
+        self._picture = Picture(self.settings.load_scenario(), self.settings.trail_points)
+        self._tf = self.announce(TFMessage, "/tf")
+        self._markers = self.create_publisher(MarkerArray, topics.MARKERS, NEWEST)
+        self.listen(msg.Snapshot, topics.SNAPSHOT, self._on_snapshot)
+
+    def _on_snapshot(self, snapshot: msg.Snapshot) -> None:
+        positions_m = np.reshape(snapshot.fleet.position_m, (-1, 3))
+        velocities_mps = np.reshape(snapshot.fleet.velocity_mps, (-1, 3))
+        transforms = [
+            TransformStamped(
+                header=snapshot.header,
+                child_frame_id=topics.body_frame(uav),
+                transform=Transform(
+                    translation=to_xyz(Vector3, position_m), rotation=to_quaternion(attitude(velocity_mps))
+                ),
+            )
+            for uav, (position_m, velocity_mps) in enumerate(zip(positions_m, velocities_mps, strict=True))
+        ]
+        self._tf.publish(TFMessage(transforms=transforms))
+        self._markers.publish(MarkerArray(markers=self._picture.draw(snapshot)))

@@ -1,0 +1,8 @@
+# Where the fleet is at the start of a slot, in the map frame. It is all that a UAV hears of its peers.
+# One message holds all beacons, so that traffic grows with the fleet's size and not with its square.
+
+SlotStamp stamp
+
+float64[] position_m    # x, y, z of UAV 0, then of UAV 1, and so on.
+float64[] velocity_mps  # Likewise; as flown in the last slot.
+bool[] in_service       # False once the battery is empty.
