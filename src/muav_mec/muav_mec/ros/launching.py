@@ -2,18 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TypeVar
 
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, LogInfo, OpaqueFunction, Shutdown
 from launch.events.process import ProcessExited
 from launch_ros.substitutions import ExecutableInPackage
 
-from muav_mec.ros.fleet import Program, Role
 from muav_mec.ros.isolation import isolated_environment
-from muav_mec.ros.options import Options, parse_options
-
-OptionsT = TypeVar("OptionsT", bound=Options)
+from muav_mec.ros.options import OptionsT, parse_options
+from muav_mec.ros.program import Program, Role
 
 
 def launch_description(
@@ -41,9 +38,9 @@ def _word(value: object) -> str:
 
 
 def _process(program: Program, variables: Mapping[str, str], has_window: bool) -> Action:
-    found = ExecutableInPackage(program.executable, "muav_mec") if program.is_our_node else program.executable
+    ours = ["env", "--block-signal=INT", ExecutableInPackage(program.executable, "muav_mec")]  # See signals.
     return ExecuteProcess(
-        cmd=[*program.prefix, found, *program.arguments],
+        cmd=[*program.prefix, *(ours if program.is_our_node else [program.executable]), *program.arguments],
         name=program.name,
         additional_env=dict(variables),
         output="both",

@@ -8,6 +8,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock
 from rclpy.clock_type import ClockType
 from rclpy.duration import Duration
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.publisher import Publisher
@@ -22,6 +23,9 @@ from muav_mec.ros.signals import StopSignals
 KEPT = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 NEWEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
+# rclpy's warnings of a QoS mismatch add two events to every wait for each topic, which doubles the cost
+# of a message. The other end of a mismatch still warns.
+_QOS_WARNINGS = False
 _WAKE_S = 0.1
 _FLUSH_S = 0.5
 
@@ -44,11 +48,13 @@ class BaseNode(Node, Generic[ParametersT]):
         self.done = False
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
 
-    def announce(self, message_type: Any, topic: str) -> Publisher:
-        return self.create_publisher(message_type, topic, KEPT)
+    def announce(self, message_type: Any, topic: str, qos: QoSProfile = KEPT) -> Publisher:
+        events = PublisherEventCallbacks(use_default_callbacks=_QOS_WARNINGS)
+        return self.create_publisher(message_type, topic, qos, event_callbacks=events)
 
     def listen(self, message_type: Any, topic: str, callback: Callable[[Any], None]) -> None:
-        self.create_subscription(message_type, topic, callback, NEWEST)
+        events = SubscriptionEventCallbacks(use_default_callbacks=_QOS_WARNINGS)
+        self.create_subscription(message_type, topic, callback, NEWEST, event_callbacks=events)
 
     def every(self, period_s: float, callback: Callable[[], None], running: bool = True) -> Timer:
         """A timer on the monotonic clock, since /clock stops when the simulator does."""
@@ -63,7 +69,7 @@ class BaseNode(Node, Generic[ParametersT]):
     def work(self, stop: StopSignals) -> None:
         """Handle callbacks until the node is done or a signal comes."""
         self.every(_WAKE_S, lambda: None)  # Python runs a signal's handler only once the wait returns.
-        executor = SingleThreadedExecutor()
-        executor.add_node(self)
-        while not (self.done or stop.received):
-            executor.spin_once()
+        with SingleThreadedExecutor() as executor:
+            executor.add_node(self)
+            while not (self.done or stop.received):
+                executor.spin_once()

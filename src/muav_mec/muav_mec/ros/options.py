@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from muav_mec.model.schema import Section, validate
 from muav_mec.resources import CONFIG_DIR
-from muav_mec.ros.parameters import ScenarioParameters
+from muav_mec.ros.parameters import JobParameters, ScenarioParameters
 
 
 def _ros_names(namespace: str) -> str:
@@ -17,7 +17,7 @@ def _ros_names(namespace: str) -> str:
     return namespace
 
 
-class Options(ScenarioParameters):
+class Options(Section):
     record: str = Field("", description="A new folder for a rosbag of all topics; empty for none.")
     namespace: Annotated[str, AfterValidator(_ros_names)] = Field("", description="Namespace of all nodes.")
     log_level: Literal["debug", "info", "warn", "error", "fatal"] = Field(
@@ -28,7 +28,7 @@ class Options(ScenarioParameters):
     )
 
 
-class SimOptions(Options):
+class SimOptions(Options, ScenarioParameters):
     policy: str = Field(
         "",
         description="random, nearest, prior, planner, a shipped model's name or an ONNX file; "
@@ -43,7 +43,11 @@ class SimOptions(Options):
     params_file: str = Field(str(CONFIG_DIR / "params" / "sim.yaml"), description="The nodes' settings.")
 
 
-OptionsT = TypeVar("OptionsT", bound=Section)
+class TrainOptions(Options, JobParameters):
+    params_file: str = Field(str(CONFIG_DIR / "params" / "train.yaml"), description="The node's settings.")
+
+
+OptionsT = TypeVar("OptionsT", bound=Options)
 
 
 def parse_options(kind: type[OptionsT], words: Mapping[str, object]) -> OptionsT:

@@ -5,21 +5,23 @@ A `Tuning` holds what a parameter file may set; the `Parameters` of the same nod
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field, create_model
 
 from muav_mec.model.scenario import MAX_SLOTS, MAX_UAVS, Scenario, load_scenario
 from muav_mec.model.schema import Section, read_yaml, validate
 
-Seed = Annotated[int, Field(ge=0, lt=2**63)]  # A ROS integer has 64 bits and a sign.
 
-
-class ScenarioParameters(Section):
+class SeededScenario(Section):
     scenario: str = Field("paper", description="A built-in scenario's name, or a YAML file.")
+    # A ROS integer has 64 bits and a sign.
+    seed: int = Field(0, ge=0, lt=2**63, description="Fixes everything that is drawn at random.")
+
+
+class ScenarioParameters(SeededScenario):
     uavs: int = Field(0, ge=0, le=MAX_UAVS, description="Number of UAVs; 0 keeps the scenario's.")
     slots: int = Field(0, ge=0, le=MAX_SLOTS, description="Slots in an episode; 0 keeps the scenario's.")
-    seed: Seed = Field(0, description="Fixes everything that is drawn at random.")
 
     def load_scenario(self) -> Scenario:
         changes = {"uavs.count": self.uavs, "slots": self.slots}
@@ -64,6 +66,22 @@ class VisualizerTuning(Section):
 
 
 class VisualizerParameters(VisualizerTuning, ScenarioParameters):
+    pass
+
+
+class JobParameters(SeededScenario):
+    out: str = Field("", description="A new or empty folder for the results; empty for a new one in runs/.")
+    settings: str = Field("", description="The learner's settings, a YAML file; empty for the scenario's.")
+    steps: int = Field(0, ge=0, lt=2**63, description="Gradient steps; 0 for the settings' own.")
+    seconds: float = Field(0.0, ge=0, description="Train for this long instead; 0 for no such limit.")
+    mode: Literal["start", "resume"] = Field("start", description="start, or resume the run in `out`.")
+
+
+class TrainerTuning(Section):
+    device: str = Field("cpu", description="cpu, cuda or cuda:N.")
+
+
+class TrainerParameters(TrainerTuning, JobParameters):
     pass
 
 

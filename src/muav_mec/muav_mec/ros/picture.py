@@ -13,7 +13,7 @@ from muav_mec.ros.attitude import attitude
 from muav_mec.ros.sketch import Sketch
 
 _WHITE, _GREY, _LATE = (0.95, 0.96, 0.98), (0.62, 0.67, 0.74), (1.0, 0.27, 0.23)
-_GROUND, _GRID, _BACKHAUL = (0.13, 0.16, 0.21), (0.24, 0.28, 0.35), (1.0, 1.0, 1.0, 0.8)
+_GROUND, _GRID, _BACKHAUL = (0.2, 0.24, 0.31), (0.28, 0.32, 0.4), (1.0, 1.0, 1.0, 0.8)
 # Reds, yellows and greens are kept for the success rates and the batteries.
 _UAV_COLOURS = ((0.3, 0.7, 1.0), (0.95, 0.55, 0.95), (0.45, 0.95, 0.95), (0.66, 0.58, 1.0), (0.95, 0.8, 0.7))
 _RAMP = np.array([(0.9, 0.16, 0.16), (1.0, 0.82, 0.2), (0.15, 0.85, 0.55)])  # At 0, a half and 1.
@@ -78,7 +78,7 @@ class Picture:
         sketch.solid("server", Marker.CUBE, foot_m, at(2.6, 2.6, 2.0), _GREY)
         sketch.solid("server", Marker.CYLINDER, (foot_m + top_m) / 2, at(0.5, 0.5, _MAST), _WHITE)
         sketch.solid("server", Marker.SPHERE, top_m, at(1.3, 1.3, 1.3), _WHITE)
-        sketch.text("server", "server", foot_m + at(0, -4.5), 2.2 * self._unit_m, _WHITE)
+        sketch.text("server", "server", foot_m + at(0, -4.5), 2.4 * self._unit_m, _WHITE)
 
     def _draw_uav(self, sketch: Sketch, snapshot: msg.Snapshot, uav: int, devices_m: Array) -> None:
         at, unit_m, outcome = self._at, self._unit_m, snapshot.outcome
@@ -109,7 +109,7 @@ class Picture:
         sketch.lines("batteries", [left_m, level_m], 0.7 * unit_m, ramp(charge))
         sketch.lines("batteries", [level_m, right_m], 0.7 * unit_m, _GRID)
         label = f"{topics.uav_name(uav)}  {charge:.0%}"
-        sketch.text("labels", label, position_m + at(0, 4.5, 4.5), 2.2 * unit_m, colour)
+        sketch.text("labels", label, position_m + at(0, 4.5, 4.5), 2.7 * unit_m, colour)
 
     def _draw_score(self, sketch: Sketch, snapshot: msg.Snapshot) -> None:
         metrics, unit_m = snapshot.metrics, self._unit_m
@@ -118,8 +118,8 @@ class Picture:
             f"worst device {metrics.worst_device:.0%}"
         )
         progress = f"slot {metrics.stamp.slot + 1} of {self._scenario.slots}, {metrics.missed_slots} missed"
-        sketch.text("score", score, self._at(50, 118, 20), 5.0 * unit_m, _WHITE)
-        sketch.text("score", progress, self._at(50, 112, 16), 3.2 * unit_m, _GREY)
+        sketch.text("score", score, self._at(50, 116, 19), 5.0 * unit_m, _WHITE)
+        sketch.text("score", progress, self._at(50, 111, 16), 3.2 * unit_m, _GREY)
 
     def _draw_legend(self, sketch: Sketch) -> None:
         at, unit_m = self._at, self._unit_m

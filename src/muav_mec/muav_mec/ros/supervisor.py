@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
 
-from muav_mec.ros.fleet import Program, Role
+from muav_mec.ros.program import Program, Role
 from muav_mec.ros.signals import StopSignals
 
 _POLL_S = 0.02

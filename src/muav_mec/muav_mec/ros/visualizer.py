@@ -19,7 +19,7 @@ class VisualizerNode(BaseNode[VisualizerParameters]):
         super().__init__("visualizer", VisualizerParameters)
         self._picture = Picture(self.settings.load_scenario(), self.settings.trail_points)
         self._tf = self.announce(TFMessage, "/tf")
-        self._markers = self.create_publisher(MarkerArray, topics.MARKERS, NEWEST)
+        self._markers = self.announce(MarkerArray, topics.MARKERS, NEWEST)
         self.listen(msg.Snapshot, topics.SNAPSHOT, self._on_snapshot)
 
     def _on_snapshot(self, snapshot: msg.Snapshot) -> None:

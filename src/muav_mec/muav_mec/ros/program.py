@@ -1,0 +1,73 @@
+"""One process of a run, as both `ros2 launch` and our own supervisor can start it."""
+
+import json
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+from muav_mec.errors import InputError
+from muav_mec.files import check_writable
+from muav_mec.ros.options import Options
+
+# Ends a process when its parent dies. `ros2 launch` would leave orphans on SIGTERM, and anything on SIGKILL.
+_TIED_TO_PARENT = ("setpriv", "--pdeathsig", "TERM")
+_LOW_PRIORITY = ("nice", "-n", "15")
+
+
+class Role(Enum):
+    LEAD = auto()  # Does the job: the run is over when it ends.
+    CREW = auto()  # Must last as long as the lead.
+    PAINTER = auto()  # The same, but it yields the CPU to the control loop.
+    WINDOW = auto()  # Yields the CPU too. It stays open after the job, and closing it ends the run.
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str  # As messages about it call it.
+    role: Role
+    executable: str
+    arguments: tuple[str, ...]
+    is_our_node: bool = True  # If not, the executable is on the PATH.
+
+    @property
+    def prefix(self) -> tuple[str, ...]:
+        return _TIED_TO_PARENT + (_LOW_PRIORITY if self.role in (Role.PAINTER, Role.WINDOW) else ())
+
+    def fault(self, status: int) -> str | None:
+        """What went wrong if the program ended with `status` without being told to; None if nothing did."""
+        if status == 0 and self.role in (Role.LEAD, Role.WINDOW):
+            return None
+        how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+        return f"{self.name} {how} before the run was over"
+
+
+def our_node(
+    options: Options, executable: str, role: Role, parameters: Mapping[str, Any], namespace: str = ""
+) -> Program:
+    return Program(namespace or executable, role, executable, ros_arguments(options, parameters, namespace))
+
+
+def ros_arguments(options: Options, parameters: Mapping[str, Any], namespace: str = "") -> tuple[str, ...]:
+    arguments = ["--ros-args", "--log-level", options.log_level]
+    if path := "/".join(filter(None, [options.namespace, namespace])):
+        arguments += ["-r", f"__ns:=/{path}"]
+    for name, value in parameters.items():
+        # ROS reads a value as YAML. JSON is YAML, and keeps a file called 123 a string.
+        arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+    return tuple(arguments)
+
+
+def recorder(options: Options) -> list[Program]:
+    if not options.record:
+        return []
+    folder = Path(options.record)
+    if folder.exists():
+        raise InputError(f"record: {folder} exists already; name a new folder for the bag")
+    check_writable(folder)
+    if not shutil.which("ros2"):
+        raise InputError("record: ros2 is not on the PATH; install ROS 2 Jazzy with rosbag2 and source it")
+    arguments = ("bag", "record", "--all", "--output", str(folder.absolute()))
+    return [Program("recorder", Role.CREW, "ros2", arguments, is_our_node=False)]

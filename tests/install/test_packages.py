@@ -1,0 +1,99 @@
+"""The package as pip and colcon install it, used away from the checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import tomllib
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+ROOT = Path(__file__).resolve().parents[2]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+EVALUATE = ("evaluate", "--scenario", "congested", "--episodes", "1", "--json")
+
+
+def run(*words, cwd, **variables):
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    result = subprocess.run(list(map(str, words)), cwd=cwd, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def shared_files(folder):
+    return {
+        path.relative_to(folder): path.read_bytes()
+        for name in ("config", "launch", "models")
+        for path in (folder / name).rglob("*")
+        if path.is_file() and path.suffix != ".pyc"
+    }
+
+
+def locked(*groups):
+    lines = [
+        line for group in groups for line in (ROOT / f"requirements/{group}.txt").read_text().splitlines()
+    ]
+    return [tuple(line.split("==")) for line in lines if not line.startswith("#")]
+
+
+def test_a_wheel_made_from_the_source_archive_works_anywhere(tmp_path):
+    run(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", tmp_path, cwd=ROOT)
+    with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as archive:
+        archive.extractall(tmp_path / "source", filter="data")
+    (source,), site = (tmp_path / "source").iterdir(), tmp_path / "site"
+    offline = ("--no-index", "--no-deps", "--no-build-isolation")
+    run(sys.executable, "-m", "pip", "install", *offline, "--target", site, source, cwd=tmp_path)
+    shutil.rmtree(source)
+    command = (sys.executable, site / "bin" / "muav-mec")
+
+    assert shared_files(site / "muav_mec" / "share") == shared_files(ROOT)
+    assert json.loads(run(*command, *EVALUATE, cwd=tmp_path, PYTHONPATH=site))["success_rate"] > 0.7
+    sim = subprocess.run([*command, "sim"], env={"PYTHONPATH": str(site)}, capture_output=True, text=True)
+    assert sim.returncode == 2
+    assert "needs ROS 2" in sim.stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--symlink-install"]], ids=["copied", "linked"])
+def test_colcon_installs_the_nodes_and_the_shared_folders(tmp_path, options):
+    for name in ("src/muav_mec", "config", "launch", "models", "requirements"):
+        shutil.copytree(ROOT / name, tmp_path / name, symlinks=True)
+    run(sys.executable, "-m", "colcon", "build", *options, cwd=tmp_path, PYTHONPATH="")
+    prefix = tmp_path / "install" / "muav_mec"
+    sourced = ("bash", "-c", f'. {prefix}/share/muav_mec/package.bash && exec "$@"', "-")
+
+    assert not (tmp_path / "install" / "tf2_msgs").exists()  # It would hide the real one.
+    assert shared_files(prefix / "share" / "muav_mec") == shared_files(ROOT)
+    assert {path.name for path in (prefix / "lib" / "muav_mec").iterdir()} == {
+        "muav-mec", "simulator", "uav", "ground_server", "visualizer", "trainer"
+    }  # fmt: skip
+    output = run(
+        *sourced, sys.executable, prefix / "lib/muav_mec/muav-mec", *EVALUATE, cwd="/", PYTHONPATH=""
+    )
+    assert json.loads(output)["success_rate"] > 0.7
+
+
+def test_all_manifests_give_one_version():
+    manifests = {ElementTree.parse(path).findtext("version") for path in ROOT.glob("src/*/package.xml")}
+    setup = run(sys.executable, "setup.py", "--version", cwd=ROOT / "src" / "muav_mec").strip()
+
+    assert manifests == {setup} == {PROJECT["version"]}
+
+
+def test_the_locks_agree_with_each_other_and_with_the_project():
+    pins = set(locked("core", "train", "ros", "ros-wheels", "test"))
+    assert len(dict(pins)) == len(pins)
+
+    for group, wanted in {"core": PROJECT["dependencies"], **PROJECT["optional-dependencies"]}.items():
+        for requirement in map(Requirement, wanted):
+            assert dict(locked(group))[canonicalize_name(requirement.name)] in requirement.specifier
+
+
+def test_flying_needs_no_torch_and_training_no_ros():
+    assert "torch" not in dict(locked("core", "ros", "ros-wheels"))
+    assert not [name for name, _ in locked("core", "train") if name.startswith("ros-")]

@@ -1,0 +1,169 @@
+"""Real processes for the ROS tests, each test in a domain of its own on the local host."""
+
+import contextlib
+import itertools
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+import yaml
+
+SOURCE = Path(__file__).resolve().parents[2] / "src" / "muav_mec"
+PATIENCE_S = 120  # Ends a test that hangs; nothing is expected to take this long.
+
+_domains = itertools.count(os.getpid())
+
+
+def _wait_until(condition, step=lambda: time.sleep(0.02)):
+    deadline_s = time.monotonic() + PATIENCE_S
+    while not (result := condition()):
+        assert time.monotonic() < deadline_s, "gave up waiting"
+        step()
+    return result
+
+
+class Command:
+    """A command in a session of its own, by which all that it starts can be found."""
+
+    def __init__(self, words, folder):
+        folder.mkdir()
+        self._stdout, self._stderr = folder / "stdout", folder / "stderr"
+        with self._stdout.open("w") as stdout, self._stderr.open("w") as stderr:
+            self.process = subprocess.Popen(
+                [str(word) for word in words],
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+
+    @property
+    def stdout(self):
+        return self._stdout.read_text()
+
+    @property
+    def stderr(self):
+        return self._stderr.read_text()
+
+    def processes(self):
+        """The command line of each living process of the session, by its id."""
+        found = {}
+        for entry in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if os.getsid(int(entry.name)) == self.process.pid and (
+                    line := (entry / "cmdline").read_text()
+                ):
+                    found[int(entry.name)] = line
+        return found
+
+    def node(self, word):
+        """The id of the process that has `word` on its command line, once there is one."""
+        return _wait_until(lambda: [pid for pid, line in self.processes().items() if word in line])[0]
+
+    def wait_for_output(self, text):
+        _wait_until(lambda: text in self.stdout + self.stderr or self.process.poll() is not None)
+        assert text in self.stdout + self.stderr
+
+    def finish(self, status=0):
+        """Wait for the end, which must leave no process and no traceback."""
+        assert self.process.wait(PATIENCE_S) == status, self.stdout + self.stderr
+        _wait_until(lambda: not self.processes())
+        assert "Traceback" not in self.stdout + self.stderr
+        return self
+
+    def metrics(self):
+        return json.loads(self.stdout)
+
+
+class Onlooker:
+    """A node in the test's process that keeps all it hears."""
+
+    def __init__(self, context):
+        import rclpy.executors
+
+        self.node = rclpy.create_node("onlooker", context=context)
+        self.executor = rclpy.executors.SingleThreadedExecutor(context=context)
+        self.executor.add_node(self.node)
+        self.heard = defaultdict(list)
+
+    def listen(self, message_type, topic):
+        from rclpy.qos import DurabilityPolicy, QoSProfile
+
+        qos = QoSProfile(depth=1000, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self.node.create_subscription(message_type, topic, self.heard[topic].append, qos)
+        return self.heard[topic]
+
+    def until(self, condition):
+        return _wait_until(condition, lambda: self.executor.spin_once(0.05))
+
+
+@pytest.fixture
+def domain(monkeypatch, tmp_path):
+    pytest.importorskip("muav_mec_msgs", reason="needs ROS 2 and our messages; use ./run test")
+    number = 20 + next(_domains) % 80
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(number))
+    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    monkeypatch.delenv("ROS_STATIC_PEERS", raising=False)
+    monkeypatch.delenv("DISPLAY", raising=False)
+    monkeypatch.setenv("ROS_LOG_DIR", str(tmp_path / "log"))
+    monkeypatch.setenv("PYTHONPATH", str(SOURCE), prepend=os.pathsep)
+    return number
+
+
+@pytest.fixture
+def start(domain, tmp_path):
+    commands = []
+
+    def start(*words):
+        commands.append(Command(words, tmp_path / f"command_{len(commands)}"))
+        return commands[-1]
+
+    yield start
+    for command in commands:
+        for pid in command.processes():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        command.process.wait()
+
+
+@pytest.fixture
+def muav_mec(start):
+    return lambda *words: start(sys.executable, "-m", "muav_mec.cli.main", *words)
+
+
+@pytest.fixture
+def start_node(start):
+    def start_node(name, *ros_arguments, **parameters):
+        words = [word for key, value in parameters.items() for word in ("-p", f"{key}:={value}")]
+        return start(sys.executable, "-m", "muav_mec.ros.main", name, "--ros-args", *ros_arguments, *words)
+
+    return start_node
+
+
+@pytest.fixture
+def onlooker(domain):
+    import rclpy
+
+    context = rclpy.Context()
+    context.init(args=[], domain_id=domain)
+    onlooker = Onlooker(context)
+    yield onlooker
+    onlooker.executor.shutdown()
+    onlooker.node.destroy_node()
+    context.shutdown()
+
+
+@pytest.fixture
+def write_yaml(tmp_path):
+    def write_yaml(name, data):
+        (tmp_path / name).write_text(yaml.safe_dump(data))
+        return tmp_path / name
+
+    return write_yaml

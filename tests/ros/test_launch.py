@@ -1,0 +1,80 @@
+"""Both launch files, built by colcon and started by `ros2 launch`."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip(
+    "launch_ros", reason="the ROS 2 wheels have no launch_ros; source ROS 2 Jazzy to run these"
+)
+msg = pytest.importorskip("muav_mec_msgs.msg", reason="needs our messages; use ./run test")
+
+PACKAGE = Path(__file__).resolve().parents[2] / "src" / "muav_mec"
+ENDLESS = ("sim.launch.py", "policy:=prior", "uavs:=2", "slots:=100000")
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("workspace")
+    subprocess.run([sys.executable, "-m", "colcon", "build", "--base-paths", PACKAGE], cwd=folder, check=True)
+    return folder
+
+
+@pytest.fixture
+def launch(workspace, start, monkeypatch):
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(workspace / "install" / "muav_mec"), prepend=os.pathsep)
+    for folder in reversed(sys.path):  # `ros2` runs the system's Python, which lacks our dependencies.
+        monkeypatch.setenv("PYTHONPATH", folder, prepend=os.pathsep)
+    for folder in workspace.glob("install/muav_mec/lib/python*/*-packages"):
+        monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+    return lambda *words: start("ros2", "launch", "muav_mec", *words)
+
+
+def test_without_a_display_the_launch_flies_an_episode_and_ends(launch, onlooker):
+    metrics = onlooker.listen(msg.Metrics, "/field/metrics")
+
+    run = launch("sim.launch.py", "slots:=100", "lockstep:=true", "uavs:=2", "namespace:=field")
+    onlooker.until(lambda: run.process.poll() is not None)
+
+    assert "] slots 100\n" in run.finish().stdout
+    assert "rviz" not in run.stdout
+    assert metrics[-1].success_rate > 0.9
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 0), (signal.SIGTERM, -signal.SIGTERM)])
+def test_a_signal_leaves_no_orphan(launch, onlooker, number, status):
+    metrics = onlooker.listen(msg.Metrics, "/metrics")
+    run = launch(*ENDLESS)
+    onlooker.until(lambda: metrics)
+
+    run.process.send_signal(number)
+
+    run.finish(status)
+
+
+def test_a_node_that_dies_fails_the_launch(launch):
+    run = launch(*ENDLESS)
+
+    os.kill(run.node("uav_id:=1"), signal.SIGKILL)
+
+    assert "uav_1 was killed by signal 9" in run.finish(1).stdout
+
+
+def test_bad_input_starts_nothing(launch):
+    output = launch("sim.launch.py", "uavs:=many").finish(1).stdout
+
+    assert "uavs: should be a valid integer" in output
+    assert "process started" not in output
+
+
+def test_the_training_launch_exports_a_policy(launch, tmp_path, write_yaml):
+    pytest.importorskip("torch")
+    scenario = write_yaml("small.yaml", {"slots": 10, "devices": {"count": 5}})
+
+    launch("train.launch.py", f"scenario:={scenario}", "steps:=2", f"out:={tmp_path / 'out'}").finish()
+
+    assert (tmp_path / "out" / "policy.onnx").is_file()
