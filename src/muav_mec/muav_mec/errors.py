@@ -1,5 +1,9 @@
-"""The one error that is the user's to mend."""
+"""Errors that a command reports in one line."""
 
 
 class InputError(ValueError):
     """Bad input. The message names the file, the key and the mend; commands print it and exit with 2."""
+
+
+class ExportError(RuntimeError):
+    """The ONNX graph does not compute what the actor does; commands exit with 1."""

@@ -9,8 +9,10 @@ from typing import BinaryIO
 from muav_mec.errors import InputError
 
 
-def check_writable(path: Path) -> None:
-    """Refuse a destination before the work starts, not after it."""
+def check_writable(path: Path, suffix: str = "") -> None:
+    """Refuse a destination before the work starts. A suffix keeps a slip from replacing an input."""
+    if not path.name.endswith(suffix):
+        raise InputError(f"{path}: the name must end in {suffix}")
     if path.is_dir():
         raise InputError(f"{path}: is a folder; give a file name")
     if not path.parent.is_dir():

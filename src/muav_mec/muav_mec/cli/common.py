@@ -38,7 +38,9 @@ def format_figure(value: Any) -> str:
     if value is None:
         return "-"
     if isinstance(value, float):
-        return f"{value:.1f}" if abs(value) >= 100 else f"{value:.3g}" if 0 < value < 0.001 else f"{value:.4f}"
+        return (
+            f"{value:.1f}" if abs(value) >= 100 else f"{value:.3g}" if 0 < value < 0.001 else f"{value:.4f}"
+        )
     return str(value)
 
 

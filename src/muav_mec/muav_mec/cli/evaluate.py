@@ -1,27 +1,89 @@
-"""Score a policy without ROS or torch."""
+"""Score a policy without ROS or torch, or compare several on the same episodes."""
 
 import argparse
+from collections.abc import Mapping
+from typing import Any
 
 from muav_mec.cli import common
+from muav_mec.errors import InputError
+
+_COLUMNS = ("success_rate", "success_gap", "jain", "worst_device", "reward", "violations")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_scenario_arguments(parser)
-    parser.add_argument("--policy", metavar="P", help=common.POLICY_HELP)
-    parser.add_argument("--episodes", type=common.whole_number(1, 100_000), default=64, metavar="E")
+    parser.add_argument(
+        "--policy",
+        nargs="+",
+        action="extend",
+        metavar="P",
+        help=f"{common.POLICY_HELP}; give several to compare",
+    )
+    parser.add_argument(
+        "--episodes", type=common.whole_number(1, 100_000), default=64, metavar="E", help="default: 64"
+    )
+    parser.add_argument(
+        "--ceiling", action="store_true", help="add the proven bound on success; a comparison always has it"
+    )
     common.add_output_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from muav_mec.model.luck import episode_seeds
     from muav_mec.model.scenario import load_scenario
     from muav_mec.model.trace import Trace
-    from muav_mec.policy.catalog import default_policy
+    from muav_mec.policy.catalog import default_policy, load_policy
+    from muav_mec.study.ceiling import ceiling
+    from muav_mec.study.comparison import ci95, compare, with_intervals
     from muav_mec.study.evaluation import evaluate
 
     scenario = load_scenario(args.scenario)
+    names = list(dict.fromkeys(args.policy or [default_policy(args.scenario)]))
+    if args.trace and len(names) > 1:
+        raise InputError(f"{args.trace}: a trace holds one policy's run; give a single --policy")
+    for name in names[1:]:  # A slip in the last name should not wait for the first policy's episodes.
+        load_policy(name, scenario, episode_seeds(args.seed, 1))
     trace = Trace(args.trace, scenario, args.episodes) if args.trace else None
-    tally = evaluate(scenario, args.policy or default_policy(args.scenario), args.episodes, args.seed, trace=trace)
+
+    tallies = {}
+    for name in names:
+        slots = args.episodes * scenario.slots
+        with tqdm(desc=name, total=slots, unit="slot", leave=False, delay=1, disable=None) as bar:
+            tallies[name] = evaluate(
+                scenario, name, args.episodes, args.seed, trace=trace, on_slots=bar.update
+            )
     if trace:
         trace.save()
-    common.print_metrics(tally.summary(), args.json)
+
+    result: dict[str, Any] = (
+        {"policies": compare(tallies)} if len(names) > 1 else with_intervals(tallies[names[0]])
+    )
+    if args.ceiling or len(names) > 1:
+        bound = ceiling(scenario, args.episodes, args.seed)
+        result |= {"ceiling": float(bound.mean()), "ceiling_ci95": ci95(bound)}
+    if args.json:
+        common.print_metrics(result, as_json=True)
+    elif len(names) > 1:
+        _print_table(result)
+    else:
+        common.print_metrics({key: _cell(result, key) for key in result if not key.endswith("_ci95")}, False)
     return 0
+
+
+def _cell(figures: Mapping[str, Any], key: str) -> str:
+    text, interval = common.format_figure(figures[key]), figures.get(f"{key}_ci95")
+    return text if interval is None else f"{text} +/- {interval:.{len(text.partition('.')[2])}f}"
+
+
+def _print_table(result: Mapping[str, Any]) -> None:
+    lines = [["policy", *_COLUMNS]]
+    lines += [
+        [name, *(_cell(figures, key) for key in _COLUMNS)] for name, figures in result["policies"].items()
+    ]
+    lines.append(["ceiling", _cell(result, "ceiling"), *[""] * (len(_COLUMNS) - 1)])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+    print(f"\n+/- is a 95% interval over episodes; success_gap is against {lines[1][0]}, episode by episode.")

@@ -5,10 +5,10 @@ import os
 import sys
 from collections.abc import Sequence
 
-from muav_mec.cli import evaluate, sim
-from muav_mec.errors import InputError
+from muav_mec.cli import evaluate, export, sim, train
+from muav_mec.errors import ExportError, InputError
 
-_COMMANDS = {"sim": sim, "evaluate": evaluate}
+_COMMANDS = {"sim": sim, "train": train, "export": export, "evaluate": evaluate}
 _INTERRUPTED = 130  # What a shell reports for Ctrl-C.
 
 
@@ -23,9 +23,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv)
     try:
         return int(_COMMANDS[args.command].run(args))
-    except InputError as error:
+    except (InputError, ExportError) as error:
         print(f"muav-mec {args.command}: {error}", file=sys.stderr)
-        return 2
+        return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         return _INTERRUPTED
 

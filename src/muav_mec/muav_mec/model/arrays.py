@@ -19,7 +19,7 @@ def namespace(array: Array) -> Any:
 
 
 def cast(array: Array, like: Array) -> Array:
-    return namespace(like).astype(array, like.dtype, copy=False)
+    return array.astype(like.dtype, copy=False) if isinstance(array, np.ndarray) else array.to(like.dtype)
 
 
 def row_sum(array: Array) -> Array:
@@ -56,4 +56,6 @@ def chosen(per_pair: Array, association: Array) -> Array:
     batch, uavs, devices = per_pair.shape
     where = array_api_compat.device(per_pair)
     first = xp.arange(0, batch * uavs, uavs, device=where)[:, None]
-    return per_pair.take((association + (association < 0) + first) * devices + xp.arange(devices, device=where))
+    return per_pair.take(
+        (association + (association < 0) + first) * devices + xp.arange(devices, device=where)
+    )

@@ -2,18 +2,22 @@
 
 import math
 
+import numpy as np
+
 from muav_mec.model.arrays import Array, cast, namespace
 from muav_mec.model.scenario import PathLoss, Radio, Scenario
 
+_DECIBELS_PER_NEPER = 10 / math.log(10)  # For powers.
 _NARROWEST_HZ = 1e-3  # Keeps the SNR of a link with no bandwidth finite; its rate is zero all the same.
 
 
 def path_gain(path_loss: PathLoss, ground_distance2_m2: Array, altitude_m: Array) -> Array:
     """Power gain before fading, from the squared horizontal distance."""
     xp = namespace(altitude_m)
-    exponent = (path_loss.p1 - path_loss.p2 * 10 * xp.log10(altitude_m)).clip(2.0, None)
-    log_distance2 = xp.log(ground_distance2_m2 + altitude_m * altitude_m)
-    return xp.exp(path_loss.gain_at_1m_db * math.log(10) / 10 - 0.5 * exponent * log_distance2)
+    exponent = (path_loss.p1 - path_loss.p2 * _DECIBELS_PER_NEPER * xp.log(altitude_m)).clip(2.0, None)
+    log_gain = xp.log(ground_distance2_m2 + altitude_m * altitude_m) * (-0.5 * exponent)
+    log_gain += path_loss.gain_at_1m_db / _DECIBELS_PER_NEPER
+    return xp.exp(log_gain)
 
 
 def mean_gain(scenario: Scenario, uav_position_m: Array, device_position_m: Array) -> Array:
@@ -39,9 +43,13 @@ def rician_power(radio: Radio, radius_draw: Array, phase_draw: Array) -> Array:
     xp = namespace(radius_draw)
     factor = 10 ** (radio.rician_db / 10)
     direct = factor / (factor + 1)
-    scattered = xp.log(1 - radius_draw) * (-1 / (factor + 1))
-    cross = xp.sqrt(scattered * (4 * direct)) * xp.cos(phase_draw * (2 * math.pi))
-    return abs(scattered + cross + direct)  # Rounding can dip below zero in the deepest fade.
+    power = xp.log(1 - radius_draw)
+    power *= -1 / (factor + 1)  # Of the scattered part.
+    cross = xp.cos(phase_draw * (2 * math.pi))
+    cross *= xp.sqrt(power * (4 * direct))
+    power += cross
+    power += direct
+    return abs(power)  # Rounding can dip below zero in the deepest fade.
 
 
 def signal_hz(radio: Radio, power_w: Array, gain: Array) -> Array:
@@ -56,3 +64,19 @@ def spectral_efficiency(signal: Array, bandwidth_hz: Array) -> Array:
 
 def rate_bps(signal: Array, bandwidth_hz: Array) -> Array:
     return bandwidth_hz * spectral_efficiency(signal, bandwidth_hz)
+
+
+def rate_slope(signal: Array, bandwidth_hz: Array) -> Array:
+    """The bit/s that one more hertz would add."""
+    return spectral_efficiency(signal, bandwidth_hz) - signal / (signal + bandwidth_hz) / math.log(2)
+
+
+def best_overhead_gain(scenario: Scenario) -> float:
+    """The highest gain before fading that any allowed position gives a device.
+
+    Log gain is convex in log altitude until the exponent reaches 2, and falls from there on. So the best
+    altitude is an end of the band, or that point.
+    """
+    path_loss, (low_m, high_m) = scenario.radio.path_loss, scenario.uavs.altitude_m
+    kink_m = 10 ** min((path_loss.p1 - 2) / max(10 * path_loss.p2, 1e-9), 9)
+    return float(path_gain(path_loss, 0, np.array([low_m, high_m, kink_m]).clip(low_m, high_m)).max())

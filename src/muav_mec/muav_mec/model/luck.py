@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator, SeedSequence
 
 from muav_mec.model.arrays import Array
+from muav_mec.model.channel import rician_power
 from muav_mec.model.scenario import Scenario
 
 Seeds = Sequence[SeedSequence]
 
 _BLOCK_SLOTS = 32  # Drawn at once, to spread the cost of calling each episode's generator.
+_FLOAT32_DIGITS = 24
 _BLOCK_NUMBERS = 8_000_000
 
 
@@ -47,17 +50,54 @@ class Uniforms:
     def __init__(self, seeds: Seeds, stream: Stream, width: int) -> None:
         self._generators = generators(seeds, stream)
         slots = min(_BLOCK_SLOTS, max(1, _BLOCK_NUMBERS // (len(seeds) * width)))
-        self._block = np.empty((len(seeds), slots, width), np.float32)
+        self._block = np.empty((slots, len(seeds), (width + 1) // 2), "<u8")
+        self._width = width
         self._next = slots
 
     def draw(self) -> Array:
-        """[batch, width], valid until the next draw."""
-        if self._next == self._block.shape[1]:
-            for generator, block in zip(self._generators, self._block, strict=True):
-                generator.random(dtype=np.float32, out=block)
+        """[batch, width]. Made from raw bits, which cost half of what `Generator.random` does."""
+        if self._next == len(self._block):
+            for episode, generator in enumerate(self._generators):
+                self._block[:, episode] = generator.bit_generator.random_raw(self._block.shape[::2])
             self._next = 0
+        halves = self._block[self._next].view("<i4")
         self._next += 1
-        return self._block[:, self._next - 1]
+        halves &= 2**_FLOAT32_DIGITS - 1
+        uniforms = halves.astype(np.float32)
+        uniforms *= 2.0**-_FLOAT32_DIGITS
+        return uniforms[:, : self._width]
+
+
+class Draw(NamedTuple):
+    bits: Array  # [batch, device]
+    cycles_per_bit: Array  # [batch, device]
+    deadline_s: Array  # [batch, device]
+    fading: Array  # [batch, uav, device] |fading|^2
+    backhaul_fading: Array  # [batch, uav]
+
+
+class SlotLuck:
+    """The tasks and the fading of one slot after another."""
+
+    def __init__(self, scenario: Scenario, seeds: Seeds) -> None:
+        self._scenario = scenario
+        devices, uavs = scenario.devices.count, scenario.uavs.count
+        self._uniforms = Uniforms(seeds, Stream.SLOTS, 3 * devices + 2 * uavs * (devices + 1))
+
+    def draw(self) -> Draw:
+        scenario, tasks = self._scenario, self._scenario.tasks
+        devices, uavs = scenario.devices.count, scenario.uavs.count
+        uniforms = self._uniforms.draw()
+        for_tasks = uniforms[:, : 3 * devices].reshape(-1, 3, devices)
+        for_links = uniforms[:, 3 * devices :].reshape(-1, 2, uavs * (devices + 1))
+        fading = rician_power(scenario.radio, for_links[:, 0], for_links[:, 1])
+        return Draw(
+            bits=between(tasks.bits, for_tasks[:, 0]),
+            cycles_per_bit=between(tasks.cycles_per_bit, for_tasks[:, 1]),
+            deadline_s=between(tasks.deadline_s, for_tasks[:, 2]),
+            fading=fading[:, uavs:].reshape(-1, uavs, devices),
+            backhaul_fading=fading[:, :uavs],
+        )
 
 
 def between(ends: tuple[float, float], uniform: Array) -> Array:

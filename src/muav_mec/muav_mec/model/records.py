@@ -1,6 +1,6 @@
 """What passes through one slot. Arrays are float32 unless a field says otherwise; units are SI."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from muav_mec.model.arrays import Array
 
@@ -13,7 +13,7 @@ class State(NamedTuple):
     What accumulates over an episode is float64.
     """
 
-    slot: int  # Slots already played.
+    slot: Array  # Slots already played: an int, or one for each episode of a replayed batch
     device_position_m: Array  # [batch, device, 2]
     device_battery_j: Array  # [batch, device] float64
     success_rate: Array  # [batch, device]
@@ -54,11 +54,3 @@ class Outcome(NamedTuple):
     reward: Array  # [batch] the paper's
     out_of_area: Array  # [batch] UAVs held at the edge, the paper's K_out
     violations: Array  # [batch] values that had to be corrected
-
-
-RecordT = TypeVar("RecordT", State, Action)
-
-
-def rows(record: RecordT, index: Array) -> RecordT:
-    """The episodes `index` of a record."""
-    return type(record)._make(field if isinstance(field, int) else field[index] for field in record)

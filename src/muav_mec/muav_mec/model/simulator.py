@@ -3,7 +3,7 @@
 import numpy as np
 
 from muav_mec.model import luck
-from muav_mec.model.channel import mean_backhaul_gain, mean_gain, rician_power
+from muav_mec.model.channel import mean_backhaul_gain, mean_gain
 from muav_mec.model.records import Action, Outcome, State
 from muav_mec.model.scenario import Scenario
 from muav_mec.model.slot import play_slot
@@ -15,7 +15,7 @@ class Simulator:
     def __init__(self, scenario: Scenario, seeds: luck.Seeds) -> None:
         self.scenario = scenario
         batch, devices, uavs = len(seeds), scenario.devices.count, scenario.uavs.count
-        self._uniforms = luck.Uniforms(seeds, luck.Stream.SLOTS, 3 * devices + 2 * uavs * (devices + 1))
+        self._luck = luck.SlotLuck(scenario, seeds)
         places = luck.generators(seeds, luck.Stream.PLACES)
         # Stored axis by axis, as the channel reads all x, then all y.
         axes_m = np.array([luck.place_devices(scenario, generator).T for generator in places], np.float32)
@@ -47,18 +47,11 @@ class Simulator:
         return outcome
 
     def _draw(self, state: State) -> State:
-        scenario, tasks = self.scenario, self.scenario.tasks
-        devices, uavs = scenario.devices.count, scenario.uavs.count
-        draws = self._uniforms.draw()
-        task_draws = draws[:, : 3 * devices].reshape(-1, 3, devices)
-        link_draws = draws[:, 3 * devices :].reshape(-1, 2, uavs * (devices + 1))
-        fading = rician_power(scenario.radio, link_draws[:, 0], link_draws[:, 1])
-        gain = mean_gain(scenario, state.uav_position_m, state.device_position_m)
-        backhaul_gain = mean_backhaul_gain(scenario, state.uav_position_m.astype(np.float32))
+        draw, uav_m = self._luck.draw(), state.uav_position_m.astype(np.float32)
         return state._replace(
-            bits=luck.between(tasks.bits, task_draws[:, 0]),
-            cycles_per_bit=luck.between(tasks.cycles_per_bit, task_draws[:, 1]),
-            deadline_s=luck.between(tasks.deadline_s, task_draws[:, 2]),
-            gain=gain * fading[:, uavs:].reshape(gain.shape),
-            backhaul_gain=backhaul_gain * fading[:, :uavs],
+            bits=draw.bits,
+            cycles_per_bit=draw.cycles_per_bit,
+            deadline_s=draw.deadline_s,
+            gain=mean_gain(self.scenario, uav_m, state.device_position_m) * draw.fading,
+            backhaul_gain=mean_backhaul_gain(self.scenario, uav_m) * draw.backhaul_fading,
         )

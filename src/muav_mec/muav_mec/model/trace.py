@@ -20,7 +20,7 @@ class Trace:
     """Collects slots in memory and writes them at the end. A bad destination is refused at the start."""
 
     def __init__(self, path: Path, scenario: Scenario, episodes: int = 1) -> None:
-        check_writable(path)
+        check_writable(path, ".npz")
         devices, uavs = scenario.devices.count, scenario.uavs.count
         size = episodes * scenario.slots * (4 * uavs * devices + 61 * devices + 88 * uavs)
         if size > MAX_TRACE_BYTES:

@@ -9,7 +9,7 @@ from muav_mec.model.channel import signal_hz
 from muav_mec.model.records import UNSERVED, Action, State
 from muav_mec.model.scenario import Scenario
 from muav_mec.policy.matching import match
-from muav_mec.policy.proposal import Proposal
+from muav_mec.policy.proposal import Policy, Proposal
 from muav_mec.policy.sharing import Demand, Shares, share, total
 
 WEIGHT_LIMIT = 10.0  # Weights are clipped to this, which keeps their factors well inside float32.
@@ -26,6 +26,13 @@ class Plan(NamedTuple):
     shares: Shares
 
 
+class BiddingPolicy(Policy):
+    """A policy whose UAVs decide, and whose ground server only allocates."""
+
+    def grant(self, state: State, proposal: Proposal) -> Action:
+        return allocate(self.scenario, state, proposal)
+
+
 def allocate(scenario: Scenario, state: State, proposal: Proposal) -> Action:
     """Match the bids, shed the lowest priorities until the rest fit, and divide spectrum and CPU."""
     proposal = screen(state, proposal)
@@ -33,11 +40,16 @@ def allocate(scenario: Scenario, state: State, proposal: Proposal) -> Action:
     return to_action(scenario, proposal, admit(scenario, state, proposal, association))
 
 
+def serviceable(state: State) -> Array:
+    """[batch, uav, device] the pairs of which neither has an empty battery."""
+    return (state.uav_battery_j > 0)[..., None] & (state.device_battery_j > 0)[:, None]
+
+
 def screen(state: State, proposal: Proposal) -> Proposal:
     """Shape rows as [batch, uav], and void the bids that cannot be honoured, so that they harm no others."""
     shape = state.backhaul_gain.shape
     proposal = Proposal._make(field.reshape(*shape, *field.shape[1:]) for field in proposal)
-    able = (state.uav_battery_j > 0)[..., None] & (state.device_battery_j > 0)[:, None]
+    able = serviceable(state)
     if not all(np.isfinite(field).all() for field in proposal):
         for field in proposal[:-1]:
             able = able & np.isfinite(field).reshape(*shape, -1)
@@ -74,7 +86,7 @@ def admit(scenario: Scenario, state: State, proposal: Proposal, association: Arr
 
     Tasks of equal priority stand or fall together, and the highest priority is always served.
     """
-    batch, uavs, devices = state.gain.shape
+    batch, uavs, _ = state.gain.shape
     member = association[:, None] == np.arange(uavs)[:, None]
     seats = max(1, member.sum(-1).max())
     device = np.argsort(np.where(member, -proposal.cpu_weight, np.inf), axis=-1, kind="stable")[..., :seats]
@@ -112,18 +124,20 @@ def to_action(scenario: Scenario, proposal: Proposal, plan: Plan) -> Action:
     episode, uav, _ = served = np.nonzero(plan.served)
     device, shares = plan.device[served], plan.shares
 
-    def per_device(values: Array, blank: Array = np.float32(0)) -> Array:
-        result = np.full((batch, devices), blank)
+    def per_device(values: Array, blank: int = 0) -> Array:
+        result = np.full((batch, devices), blank, values.dtype)
         result[episode, device] = values
         return result
 
     return Action(
-        association=per_device(uav, np.int64(UNSERVED)),
+        association=per_device(uav, UNSERVED),
         device_power_w=per_device(proposal.device_power_w[episode, uav, device]),
         uplink_hz=per_device(shares.uplink_hz[served]),
         alpha=per_device(shares.alpha[served]),
         uav_cpu_hz=per_device(shares.uav_cpu_hz[served]),
-        server_cpu_hz=per_device(shares.server_need_hz[served] / (server_load(scenario, plan)[episode] + 1e-12)),
+        server_cpu_hz=per_device(
+            shares.server_need_hz[served] / (server_load(scenario, plan)[episode] + 1e-12)
+        ),
         uav_power_w=proposal.uav_power_w,
         backhaul_hz=shares.backhaul_hz,
         velocity_mps=proposal.velocity_mps,

@@ -6,6 +6,7 @@ from pathlib import Path
 from muav_mec.errors import InputError
 from muav_mec.model.luck import Seeds
 from muav_mec.model.scenario import Scenario
+from muav_mec.policy.planner.planner import PlannerPolicy
 from muav_mec.policy.proposal import Policy
 from muav_mec.policy.reference import NearestPolicy, PriorPolicy, RandomPolicy
 from muav_mec.resources import MODELS_DIR
@@ -14,6 +15,7 @@ _REFERENCE: dict[str, Callable[[Scenario, Seeds], Policy]] = {
     "random": RandomPolicy,
     "nearest": lambda scenario, _: NearestPolicy(scenario),
     "prior": lambda scenario, _: PriorPolicy(scenario),
+    "planner": lambda scenario, _: PlannerPolicy(scenario),
 }
 
 

@@ -8,12 +8,11 @@ import onnxruntime
 
 from muav_mec.errors import InputError
 from muav_mec.model.luck import episode_seeds
-from muav_mec.model.records import Action, State
 from muav_mec.model.scenario import Scenario
 from muav_mec.model.simulator import Simulator
-from muav_mec.policy.allocation import allocate
+from muav_mec.policy.allocation import BiddingPolicy
 from muav_mec.policy.observation import DEVICE_COLUMNS, OWN_COLUMNS, Observation, observe
-from muav_mec.policy.proposal import PER_DEVICE_COLUMNS, PER_UAV_COLUMNS, Policy, Proposal, unpack
+from muav_mec.policy.proposal import PER_DEVICE_COLUMNS, PER_UAV_COLUMNS, Proposal, unpack
 
 POLICY_FORMAT = 1
 FORMAT_KEY, CONTRACT_KEY = "muav_mec.format", "muav_mec.contract"
@@ -34,7 +33,7 @@ _PAIRS_PER_RUN = 1024  # Rows are run in groups whose hidden layers stay in the 
 _MEND = "make one with `muav-mec train` or `muav-mec export`"
 
 
-class OnnxPolicy(Policy):
+class OnnxPolicy(BiddingPolicy):
     """A decentralised actor on each UAV, and the server's allocation."""
 
     def __init__(self, scenario: Scenario, path: Path) -> None:
@@ -53,9 +52,6 @@ class OnnxPolicy(Policy):
         groups = ({name: array[row : row + step] for name, array in named} for row in range(0, rows, step))
         outputs = zip(*(self._session.run(_OUTPUTS, group) for group in groups), strict=True)
         return unpack(*map(np.concatenate, outputs))
-
-    def grant(self, state: State, proposal: Proposal) -> Action:
-        return allocate(self.scenario, state, proposal)
 
     def _rehearse(self, path: Path) -> None:
         """Decide once now, so that a file that breaks its contract never reaches a flight."""

@@ -59,14 +59,12 @@ class NearestPolicy(Policy):
         )  # fmt: skip
 
     def _stations_m(self, state: State, member: Array) -> Array:
-        """Over the centroid, at the altitude with the best mean log gain; with no devices, in place."""
+        """Over the centroid, at the best altitude; with no devices, in place."""
         count = member.sum(-1, keepdims=True)
         centre_m = member @ state.device_position_m / count.clip(1, None).astype(np.float32)
-        offset_m = centre_m[:, :, None] - state.device_position_m[:, None]
-        altitudes_m = np.linspace(*self.scenario.uavs.altitude_m, _ALTITUDES_TRIED, dtype=np.float32)
-        gain = path_gain(self.scenario.radio.path_loss, row_sum(offset_m**2), altitudes_m[:, None, None, None])
-        best_m = altitudes_m[row_sum(np.log(gain + 1e-37) * member).argmax(0)]
-        return np.where(count > 0, np.concatenate([centre_m, best_m[..., None]], -1), state.uav_position_m)
+        ground2_m2 = row_sum((centre_m[:, :, None] - state.device_position_m[:, None]) ** 2)
+        station_m = np.concatenate([centre_m, best_altitude_m(self.scenario, ground2_m2, member)], axis=-1)
+        return np.where(count > 0, station_m, state.uav_position_m)
 
 
 class PriorPolicy(Policy):
@@ -79,6 +77,13 @@ class PriorPolicy(Policy):
             uav_power_w=np.full_like(proposal.uav_power_w, self.scenario.uavs.power_w),
         )
         return allocate(self.scenario, state, zero)
+
+
+def best_altitude_m(scenario: Scenario, ground2_m2: Array, weight: Array) -> Array:
+    """[..., 1] the altitude with the highest weighted log gain to points [..., point] at these distances."""
+    tried_m = np.linspace(*scenario.uavs.altitude_m, _ALTITUDES_TRIED, dtype=np.float32)
+    gain = path_gain(scenario.radio.path_loss, ground2_m2, tried_m.reshape(-1, *[1] * ground2_m2.ndim))
+    return tried_m[row_sum(np.log(gain + 1e-37) * weight).argmax(0), None]
 
 
 def steer(scenario: Scenario, state: State, target_m: Array) -> Array:

@@ -1,0 +1,60 @@
+"""Train MU-SAC from scratch; leaves DIR/policy.onnx, a checkpoint, logs and a learning curve."""
+
+import argparse
+import signal
+import sys
+from pathlib import Path
+
+from muav_mec.cli import common
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    common.add_scenario_arguments(parser)
+    parser.set_defaults(scenario=None, seed=None)  # So that --resume can tell what was given.
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
+    parser.add_argument("--algorithm", choices=["mu-sac"], default="mu-sac", metavar="A", help="mu-sac")
+    parser.add_argument(
+        "--settings",
+        type=Path,
+        metavar="F",
+        help="a YAML file (default: the scenario's shipped recipe, if any)",
+    )
+    parser.add_argument(
+        "--steps", type=common.whole_number(0, 10**9), metavar="N", help="gradient steps; repeats exactly"
+    )
+    parser.add_argument("--seconds", type=float, metavar="T", help="train for this long, whatever the steps")
+    parser.add_argument("--resume", action="store_true", help="go on with the run in DIR")
+    parser.add_argument("--device", default="cpu", help="cpu (default), cuda or cuda:N")
+
+
+def run(args: argparse.Namespace) -> int:
+    from muav_mec.learning.job import make_job
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    options = {name: getattr(args, name) for name in ("scenario", "seed", "settings", "steps", "seconds")}
+    given = {name: value for name, value in options.items() if value is not None}
+    job = make_job(**given)  # Before torch loads, so that a slip is told at once.
+
+    from tqdm import tqdm
+
+    from muav_mec.learning.checkpoint import CHECKPOINT_NAME, load_checkpoint
+    from muav_mec.learning.run import Progress, train
+
+    if args.resume and not given:
+        job = load_checkpoint(args.out).job
+    layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+    with tqdm(total=1.0, bar_format=layout, delay=1e-3, miniters=0) as bar:
+
+        def show(progress: Progress) -> None:
+            figures = f"success {progress.success_rate:.3f}, Jain {progress.jain:.3f}"
+            bar.set_postfix_str(f"step {progress.steps}, {figures}", refresh=False)
+            bar.update(progress.fraction - bar.n)
+
+        try:
+            policy = train(job, args.out, resume=args.resume, device=args.device, on_progress=show)
+        except KeyboardInterrupt:
+            if (args.out / CHECKPOINT_NAME).exists():
+                bar.write("Stopped; add --resume to go on.", file=sys.stderr)
+            raise
+    print(policy)
+    return 0

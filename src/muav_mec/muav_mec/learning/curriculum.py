@@ -1,0 +1,60 @@
+"""The scenarios that training plays: the user's, compressed in time and varied within given ranges."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from muav_mec.errors import InputError
+from muav_mec.learning.settings import Settings
+from muav_mec.model.scenario import Scenario
+
+MAX_TRAINING_PAIRS = 50_000  # Devices times UAVs. Training keeps gradients for every pair.
+
+
+def compress(scenario: Scenario, slots: int) -> Scenario:
+    """The same episode in fewer, longer slots.
+
+    Tasks and budgets stay as they are, UAVs fly as far, and batteries last for the same part of the
+    episode. Neighbouring slots are all but alike, so this shows the learner more places in its time.
+    """
+    stride = scenario.slots / slots
+    if stride <= 1:
+        return scenario
+    battery_j = scenario.devices.battery_j / stride
+    return scenario.updated(
+        {"slots": slots, "slot_s": scenario.slot_s * stride, "devices.battery_j": battery_j}
+    )
+
+
+def draw_scenario(scenario: Scenario, settings: Settings, generator: np.random.Generator) -> Scenario:
+    if settings.vary and generator.random() < settings.varied_share:
+        scenario = _varied(scenario, settings, {key: generator.random() for key in settings.vary})
+    return compress(scenario, settings.episode_steps)
+
+
+def check_trainable(scenario: Scenario, settings: Settings) -> None:
+    """Try both ends of the ranges now, and not when a round first draws them."""
+    for end in (0, 1):
+        varied = _varied(scenario, settings, dict.fromkeys(settings.vary, end))
+        if max(each.devices.count * each.uavs.count for each in (scenario, varied)) > MAX_TRAINING_PAIRS:
+            raise InputError(
+                f"devices.count: training takes at most {MAX_TRAINING_PAIRS} devices times UAVs; train on a "
+                "part of the site with its share of the resources, as a policy runs on any size"
+            )
+
+
+def _varied(scenario: Scenario, settings: Settings, fractions: Mapping[str, float]) -> Scenario:
+    values: dict[str, Any] = {}
+    for key, fraction in fractions.items():
+        low, high = np.array(settings.vary[key])
+        if (low > high).any():
+            raise InputError(f"vary: {key}: the range is backwards; give the low end first")
+        present: object = scenario
+        for name in key.split("."):
+            present = getattr(present, name, None)
+        if isinstance(present, int):  # Each whole number is as likely as the ends.
+            values[key] = np.minimum(np.floor(low + fraction * (high - low + 1)), high).tolist()
+        else:
+            values[key] = (low + fraction * (high - low)).tolist()
+    return scenario.updated(values, "vary")

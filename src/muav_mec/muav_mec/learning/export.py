@@ -1,0 +1,105 @@
+"""An actor as one self-contained ONNX file, written only if it agrees with torch."""
+
+import json
+import logging
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+
+from muav_mec.errors import ExportError
+from muav_mec.files import atomic_write, check_writable
+from muav_mec.learning.actor import Actor
+from muav_mec.learning.checkpoint import Checkpoint
+from muav_mec.learning.curriculum import compress
+from muav_mec.learning.torch_policy import TorchPolicy
+from muav_mec.model.luck import Purpose, episode_seeds
+from muav_mec.model.scenario import Scenario
+from muav_mec.model.simulator import Simulator
+from muav_mec.policy.observation import observe
+from muav_mec.policy.onnx_policy import CONTRACT, CONTRACT_KEY, FORMAT_KEY, POLICY_FORMAT, OnnxPolicy
+from muav_mec.policy.proposal import Proposal
+
+TOLERANCE = 2e-4  # Of each output's largest value.
+_OPSET = 18
+_CHECKED_SLOTS = 20
+
+
+def export_policy(checkpoint: Checkpoint, path: Path) -> float:
+    """Write the checkpoint's best actor; return the largest disagreement with torch that was seen."""
+    check_writable(path, ".onnx")
+    job, actor = checkpoint.job, checkpoint.best_actor().eval()
+    model = to_onnx(actor)
+    metadata = {
+        FORMAT_KEY: str(POLICY_FORMAT),
+        CONTRACT_KEY: json.dumps(CONTRACT),
+        "muav_mec.scenario": job.scenario.model_dump_json(),
+        "muav_mec.settings": job.settings.model_dump_json(),
+        "muav_mec.seed": str(job.seed),
+        "muav_mec.steps": str(checkpoint.steps),
+        "muav_mec.command": job.command,
+    }
+    onnx.helper.set_model_props(model, metadata)
+    content = model.SerializeToString()
+    with tempfile.TemporaryDirectory() as folder:  # Alone in a folder, it cannot lean on a side file.
+        trial = Path(folder) / path.name
+        trial.write_bytes(content)
+        resized: tuple[dict[str, int | None], ...] = (
+            {},
+            _sized(1, 1),
+            _sized(job.scenario.devices.count + 7, min(job.scenario.uavs.count + 2, 9)),
+        )
+        worst = max(_disagreement(job.scenario.updated(size), actor, trial) for size in resized)
+    with atomic_write(path) as stream:
+        stream.write(content)
+    return worst
+
+
+def to_onnx(actor: Actor) -> onnx.ModelProto:
+    scenario = Scenario()
+    example = observe(scenario, Simulator(scenario, episode_seeds(0, 2)).state)
+    row, device, uav = torch.export.Dim("row"), torch.export.Dim("device"), torch.export.Dim("uav")
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # It lists optional packages that are absent.
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            actor,
+            tuple(map(torch.from_numpy, example)),
+            input_names=list(CONTRACT["inputs"]),
+            output_names=list(CONTRACT["outputs"]),
+            dynamic_shapes=({0: row, 1: device}, {0: row, 1: uav}, {0: row}),
+            opset_version=_OPSET,
+            verbose=False,
+        )
+    assert program is not None
+    model: onnx.ModelProto = program.model_proto
+    graph = model.graph
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+        del part.metadata_props[:]  # Stack traces, with the paths of the machine that exported.
+    return model
+
+
+def _sized(devices: int, uavs: int) -> dict[str, int | None]:
+    return {"devices.count": devices, "uavs.count": uavs, "uavs.start_m": None}
+
+
+def _disagreement(scenario: Scenario, actor: Actor, path: Path) -> float:
+    """Fly the file, asking the actor the same at each slot."""
+    scenario = compress(scenario, _CHECKED_SLOTS)
+    exported, original = OnnxPolicy(scenario, path), TorchPolicy(scenario, actor)
+    simulator = Simulator(scenario, episode_seeds(0, 2, Purpose.VALIDATION))
+    worst = 0.0
+    while not simulator.done:
+        observation = observe(scenario, simulator.state)
+        proposal = exported.propose(observation)
+        for name, got, wanted in zip(Proposal._fields, proposal, original.propose(observation), strict=True):
+            gap = float(np.abs(got - wanted).max() / max(np.abs(wanted).max(), 0.1))
+            if not gap <= TOLERANCE:
+                raise ExportError(
+                    f"the ONNX graph and torch differ by {gap:.2g} in '{name}'; nothing was written"
+                )
+            worst = max(worst, gap)
+        simulator.step(exported.grant(simulator.state, proposal))
+    return worst

@@ -1,0 +1,143 @@
+"""A training run in its folder: checkpoints, logs, the learning curve and the exported policy."""
+
+import fcntl
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch.utils.tensorboard import SummaryWriter
+
+from muav_mec.errors import InputError
+from muav_mec.files import check_writable
+from muav_mec.learning.checkpoint import CHECKPOINT_NAME, Checkpoint, load_checkpoint
+from muav_mec.learning.curve import draw_curve
+from muav_mec.learning.export import export_policy
+from muav_mec.learning.job import Job
+from muav_mec.learning.trainer import Trainer, fresh_checkpoint
+
+POLICY_NAME = "policy.onnx"
+_VALIDATION_ROUNDS = 4  # Validate after each of the first so many rounds, then once in as many.
+
+
+class Progress(NamedTuple):
+    fraction: float  # Of the budget, from 0 to 1.
+    steps: int
+    seconds: float
+    success_rate: float  # These four are from the latest validation.
+    jain: float
+    worst_device: float
+    reward: float  # Per slot.
+
+
+class _Stopped(Exception):
+    pass
+
+
+def train(
+    job: Job,
+    out: Path,
+    *,
+    resume: bool = False,
+    device: str = "cpu",
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+    should_stop: Callable[[], bool] = lambda: False,
+) -> Path | None:
+    """Train into the new or empty folder `out`, or resume there; return the policy, or None if stopped.
+
+    `on_progress` is called after each round. However the run ends, its last finished round is on disk.
+    """
+
+    def tick() -> None:
+        if should_stop():
+            raise _Stopped
+
+    where = _torch_device(device)
+    torch.set_num_threads(1)  # More are slower on networks this small, and would change the sums' order.
+    if resume:
+        _resumed(job, out)  # A mistyped folder is refused before it is made.
+    with _claimed(out):
+        checkpoint = _resumed(job, out) if resume else _started(job, out)
+        try:
+            _run_rounds(Trainer(checkpoint, where, tick), out, on_progress)
+        except _Stopped:
+            return None
+        draw_curve(checkpoint.history, out / "learning_curve.png")
+        export_policy(checkpoint, out / POLICY_NAME)
+    return out / POLICY_NAME
+
+
+def _run_rounds(trainer: Trainer, out: Path, on_progress: Callable[[Progress], None]) -> None:
+    checkpoint = trainer.checkpoint
+    # Events of a killed run's unfinished round are hidden from here on.
+    with SummaryWriter(str(out / "tensorboard"), purge_step=checkpoint.steps + 1) as logs:
+        figures: dict[str, float] = {}
+        while True:
+            fraction = checkpoint.job.progress(checkpoint.steps, checkpoint.seconds)
+            due = checkpoint.rounds < _VALIDATION_ROUNDS or checkpoint.rounds % _VALIDATION_ROUNDS == 0
+            if not checkpoint.history or (
+                checkpoint.history[-1]["steps"] < checkpoint.steps and (due or fraction >= 1)
+            ):
+                figures |= {f"validation/{name}": value for name, value in trainer.validate().items()}
+            for name, value in figures.items():
+                logs.add_scalar(name, value, checkpoint.steps)
+            logs.flush()
+            checkpoint.save(out / CHECKPOINT_NAME)
+            latest = (checkpoint.history[-1][name] for name in Progress._fields[3:])
+            on_progress(Progress(fraction, checkpoint.steps, checkpoint.seconds, *latest))
+            if fraction >= 1:
+                return
+            figures = trainer.run_round()
+
+
+def _started(job: Job, out: Path) -> Checkpoint:
+    if any(not entry.name.endswith(".partial") for entry in out.iterdir()):
+        raise InputError(f"{out}: is not empty; give a new folder, or --resume to go on with a run in it")
+    checkpoint = fresh_checkpoint(job)
+    checkpoint.save(out / CHECKPOINT_NAME)
+    return checkpoint
+
+
+def _resumed(job: Job, out: Path) -> Checkpoint:
+    checkpoint = load_checkpoint(out)
+    for name in ("scenario", "settings", "seed", "steps", "seconds"):
+        if getattr(job, name) != getattr(checkpoint.job, name):
+            raise InputError(
+                f"{out}: this run differs in its {name} (it is `{checkpoint.job.command}`); "
+                "give only --out and --resume, or train in a new folder"
+            )
+    return checkpoint
+
+
+@contextmanager
+def _claimed(out: Path) -> Iterator[None]:
+    """Keep other trainers out of the folder. The system drops the lock even after SIGKILL."""
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        folder = os.open(out, os.O_RDONLY)
+    except OSError as error:
+        raise InputError(f"{out}: cannot be made a folder: {error.strerror}") from None
+    try:
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"{out}: another training run is using this folder") from None
+        check_writable(out / POLICY_NAME)
+        yield
+    finally:
+        os.close(folder)
+
+
+def _torch_device(name: str) -> torch.device:
+    kind, _, index = name.partition(":")
+    if name == "cpu":
+        return torch.device(name)
+    if kind != "cuda" or not (name == kind or index.isdecimal()):
+        raise InputError(f"device '{name}': give cpu, cuda or cuda:N")
+    if int(index or 0) >= torch.cuda.device_count():
+        raise InputError(
+            f"device '{name}': torch sees {torch.cuda.device_count()} CUDA devices here; use cpu"
+        )
+    return torch.device(name)

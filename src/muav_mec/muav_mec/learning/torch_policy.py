@@ -1,0 +1,20 @@
+"""An actor as a policy, with no exploration: what its ONNX file must do."""
+
+import torch
+
+from muav_mec.learning.actor import Actor
+from muav_mec.model.scenario import Scenario
+from muav_mec.policy.allocation import BiddingPolicy
+from muav_mec.policy.observation import Observation
+from muav_mec.policy.proposal import Proposal, unpack
+
+
+class TorchPolicy(BiddingPolicy):
+    def __init__(self, scenario: Scenario, actor: Actor) -> None:
+        super().__init__(scenario)
+        self._actor = actor
+
+    @torch.inference_mode()
+    def propose(self, observation: Observation) -> Proposal:
+        outputs = self._actor(*(torch.from_numpy(x).to(self._actor.log_std.device) for x in observation))
+        return unpack(*(output.cpu().numpy() for output in outputs))

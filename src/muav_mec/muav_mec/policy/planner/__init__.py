@@ -1,0 +1,1 @@
+"""The central planner: the strongest optimiser without learning that fits in a slot."""

@@ -1,0 +1,37 @@
+"""Figures with 95% intervals, for one policy or for several on the same episodes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from muav_mec.model.arrays import Array
+from muav_mec.model.metrics import Tally
+
+
+def ci95(samples: Array) -> float | None:
+    """Half the width of Student's 95% interval for the mean; None for a single sample."""
+    if len(samples) < 2:
+        return None
+    # With t = sqrt(degrees) * tan(angle), Student's density is cos(angle) ** (degrees - 1).
+    degrees, edges = len(samples) - 1, np.linspace(0, np.pi / 2, 100_001)
+    mass = (np.cos((edges[1:] + edges[:-1]) / 2) ** (degrees - 1)).cumsum()
+    quantile = np.sqrt(degrees) * np.tan(np.interp(0.95 * mass[-1], mass, edges[1:]))
+    return float(quantile * samples.std(ddof=1) / np.sqrt(len(samples)))
+
+
+def with_intervals(tally: Tally) -> dict[str, float | None]:
+    return tally.summary() | {f"{name}_ci95": ci95(values) for name, values in tally.per_episode.items()}
+
+
+def compare(tallies: Mapping[str, Tally]) -> dict[str, dict[str, Any]]:
+    """Each policy's figures, and its success less the first policy's, paired episode by episode."""
+    first = next(iter(tallies.values())).per_episode["success_rate"]
+    table = {}
+    for name, tally in tallies.items():
+        gap = tally.per_episode["success_rate"] - first
+        table[name] = with_intervals(tally) | {
+            "success_gap": float(gap.mean()),
+            "success_gap_ci95": ci95(gap),
+        }
+    return table

@@ -1,0 +1,71 @@
+import json
+
+import numpy as np
+import pytest
+
+from muav_mec.resources import MODELS_DIR
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_with_a_short_scenario(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "short.yaml").write_text("slots: 10")
+
+
+def test_json_is_one_object_and_the_trace_tells_the_same(cli):
+    status, out, _ = cli(
+        "evaluate",
+        "--scenario",
+        "short.yaml",
+        "--policy",
+        "random",
+        "--episodes",
+        3,
+        "--json",
+        "--trace",
+        "t.npz",
+    )
+    figures = json.loads(out)
+    assert status == 0
+    assert {"success_rate", "jain", "worst_device", "reward", "violations", "success_rate_ci95"} <= set(
+        figures
+    )
+    assert np.load("t.npz")["success"].mean() == pytest.approx(figures["success_rate"])
+
+
+def test_a_comparison_scores_each_policy_as_it_scores_alone(cli):
+    words = ("evaluate", "--scenario", "short.yaml", "--episodes", 4, "--seed", 9, "--policy")
+    both, alone = (
+        json.loads(cli(*words, *names, "--json")[1]) for names in (["nearest", "random"], ["random"])
+    )
+    random, nearest = both["policies"]["random"], both["policies"]["nearest"]
+    assert alone.items() <= random.items()
+    assert random["success_gap"] == pytest.approx(random["success_rate"] - nearest["success_rate"])
+    assert both["ceiling"] == 1
+
+    table = cli(*words, "nearest", "random")[1].splitlines()
+    assert [line.split()[0] for line in table[:4]] == ["policy", "nearest", "random", "ceiling"]
+    assert f"{random['success_rate']:.4f} +/- {random['success_rate_ci95']:.4f}" in table[2]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--scenario typo.yaml", "typo.yaml: slot: unknown key; did you mean 'slots'?"),
+        ("--scenario absent.yaml", "absent.yaml: no such scenario"),
+        ("--scenario .", "cannot be read"),
+        ("--policy absent.onnx", "absent.onnx: no such policy"),
+        ("--policy random plannner", "plannner: no such policy"),
+        ("--policy cut.onnx", "cut.onnx: corrupt, or not an ONNX file"),
+        ("--policy short.yaml", "short.yaml: corrupt, or not an ONNX file"),
+        ("--trace absent/t.npz", "the folder absent does not exist"),
+        ("--trace short.yaml", "must end in .npz"),
+        ("--policy random prior --trace t.npz", "give a single --policy"),
+    ],
+)
+def test_bad_input_gets_status_2_and_one_line(cli, tmp_path, words, message):
+    (tmp_path / "typo.yaml").write_text("slot: 10")
+    (tmp_path / "cut.onnx").write_bytes((MODELS_DIR / "paper.onnx").read_bytes()[:9000])
+    status, out, err = cli("evaluate", *words.split())
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err

@@ -1,0 +1,37 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from muav_mec.cli.main import main
+from muav_mec.model.luck import episode_seeds
+from muav_mec.model.scenario import load_scenario
+from muav_mec.model.simulator import Simulator
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def start():
+    """start("paper", episodes, seed, **{dotted key with __ for the dot: value}) gives a simulator."""
+
+    def make(name="paper", episodes=1, seed=0, **values):
+        scenario = load_scenario(name).updated({key.replace("__", "."): v for key, v in values.items()})
+        return Simulator(scenario, episode_seeds(seed, episodes))
+
+    return make
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process; gives its status, standard output and standard error."""
+
+    def run(*words):
+        try:
+            status = main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
