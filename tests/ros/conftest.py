@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 import time
-from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -83,25 +82,33 @@ class Command:
 
 
 class Onlooker:
-    """A node in the test's process that keeps all it hears."""
+    """A node in the test's process that keeps all that it hears."""
 
-    def __init__(self, context):
+    def __init__(self, context, commands):
         import rclpy.executors
 
         self.node = rclpy.create_node("onlooker", context=context)
         self.executor = rclpy.executors.SingleThreadedExecutor(context=context)
         self.executor.add_node(self.node)
-        self.heard = defaultdict(list)
+        self._commands = commands
 
     def listen(self, message_type, topic):
         from rclpy.qos import DurabilityPolicy, QoSProfile
 
         qos = QoSProfile(depth=1000, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self.node.create_subscription(message_type, topic, self.heard[topic].append, qos)
-        return self.heard[topic]
+        heard = []
+        self.node.create_subscription(message_type, topic, heard.append, qos)
+        return heard
 
     def until(self, condition):
-        return _wait_until(condition, lambda: self.executor.spin_once(0.05))
+        spins_after_the_end = itertools.count()
+
+        def spin():
+            self.executor.spin_once(0.05)
+            if all(command.process.poll() is not None for command in self._commands):
+                assert next(spins_after_the_end) < 100, [c.stdout + c.stderr for c in self._commands]
+
+        return _wait_until(condition, spin)
 
 
 @pytest.fixture
@@ -118,9 +125,12 @@ def domain(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def start(domain, tmp_path):
-    commands = []
+def commands():
+    return []
 
+
+@pytest.fixture
+def start(domain, commands, tmp_path):
     def start(*words):
         commands.append(Command(words, tmp_path / f"command_{len(commands)}"))
         return commands[-1]
@@ -148,12 +158,12 @@ def start_node(start):
 
 
 @pytest.fixture
-def onlooker(domain):
+def onlooker(domain, commands):
     import rclpy
 
     context = rclpy.Context()
     context.init(args=[], domain_id=domain)
-    onlooker = Onlooker(context)
+    onlooker = Onlooker(context, commands)
     yield onlooker
     onlooker.executor.shutdown()
     onlooker.node.destroy_node()

@@ -40,13 +40,13 @@ def test_each_uav_has_a_process_and_a_namespace_of_its_own():
     programs = sim(uavs=2, namespace="/field/", markers="false", rviz="false")
 
     assert list(programs) == ["simulator", "ground_server", "uav_0", "uav_1"]
-    assert {"__ns:=/field/uav_1", "uav_id:=1", "uavs:=2"} <= set(programs["uav_1"].arguments)
-    assert "__ns:=/field" in programs["simulator"].arguments
+    assert {"__ns:=/field/uav_1", "uav_id:=1", "uavs:=2"} <= set(programs["uav_1"].words)
+    assert "__ns:=/field" in programs["simulator"].words
 
 
 def test_rviz_opens_only_where_there_is_a_display_and_yields_the_cpu(desktop, monkeypatch):
     programs = sim()
-    assert [name for name, program in programs.items() if "nice" in program.prefix] == ["visualizer", "rviz"]
+    assert [name for name, program in programs.items() if "nice" in program.command] == ["visualizer", "rviz"]
     assert "rviz" not in sim(rviz="false")
 
     monkeypatch.delenv("DISPLAY")
@@ -58,8 +58,8 @@ def test_rviz_opens_only_where_there_is_a_display_and_yields_the_cpu(desktop, mo
 def test_a_recorded_run_waits_for_the_recorder_and_overwrites_nothing(desktop, tmp_path):
     programs = sim(record=tmp_path / "bag")
 
-    assert programs["recorder"].arguments == ("bag", "record", "--all", "--output", str(tmp_path / "bag"))
-    assert 'audience:="snapshot outcome"' in programs["simulator"].arguments
+    assert programs["recorder"].words == ("ros2", "bag", "record", "--all", "--output", str(tmp_path / "bag"))
+    assert 'audience:="snapshot outcome"' in programs["simulator"].words
     with pytest.raises(InputError, match="exists already"):
         sim(record=tmp_path)
 
@@ -67,7 +67,7 @@ def test_a_recorded_run_waits_for_the_recorder_and_overwrites_nothing(desktop, t
 def test_a_parameter_file_reaches_its_node(write_yaml):
     file = write_yaml("own.yaml", {"/**/ground_server": {"ros__parameters": {"proposal_wait": 0.25}}})
 
-    assert "proposal_wait:=0.25" in sim(params_file=file)["ground_server"].arguments
+    assert "proposal_wait:=0.25" in sim(params_file=file)["ground_server"].words
 
 
 @pytest.mark.parametrize(

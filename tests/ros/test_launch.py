@@ -8,9 +8,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.importorskip(
-    "launch_ros", reason="the ROS 2 wheels have no launch_ros; source ROS 2 Jazzy to run these"
-)
+pytest.importorskip("ros2launch", reason="the ROS 2 wheels have no ros2 launch; source ROS 2 Jazzy")
 msg = pytest.importorskip("muav_mec_msgs.msg", reason="needs our messages; use ./run test")
 
 PACKAGE = Path(__file__).resolve().parents[2] / "src" / "muav_mec"

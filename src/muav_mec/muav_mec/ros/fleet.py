@@ -76,5 +76,5 @@ def _rviz(options: SimOptions) -> list[Program]:
         raise InputError(f"rviz: {obstacle}")
     if obstacle or not options.rviz:
         return []
-    arguments = ("-d", str(RVIZ_CONFIG), *ros_arguments(options, {"use_sim_time": True}))
-    return [Program("rviz", Role.WINDOW, "rviz2", arguments, is_our_node=False)]
+    words = ("rviz2", "-d", str(RVIZ_CONFIG), *ros_arguments(options, {"use_sim_time": True}))
+    return [Program("rviz", Role.WINDOW, words)]

@@ -6,7 +6,6 @@ from functools import partial
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, LogInfo, OpaqueFunction, Shutdown
 from launch.events.process import ProcessExited
-from launch_ros.substitutions import ExecutableInPackage
 
 from muav_mec.ros.isolation import isolated_environment
 from muav_mec.ros.options import OptionsT, parse_options
@@ -38,9 +37,8 @@ def _word(value: object) -> str:
 
 
 def _process(program: Program, variables: Mapping[str, str], has_window: bool) -> Action:
-    ours = ["env", "--block-signal=INT", ExecutableInPackage(program.executable, "muav_mec")]  # See signals.
     return ExecuteProcess(
-        cmd=[*program.prefix, *(ours if program.is_our_node else [program.executable]), *program.arguments],
+        cmd=list(program.command),
         name=program.name,
         additional_env=dict(variables),
         output="both",

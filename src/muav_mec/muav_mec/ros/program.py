@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -14,6 +15,8 @@ from muav_mec.ros.options import Options
 
 # Ends a process when its parent dies. `ros2 launch` would leave orphans on SIGTERM, and anything on SIGKILL.
 _TIED_TO_PARENT = ("setpriv", "--pdeathsig", "TERM")
+# Until `StopSignals` takes over: an interpreter that is still starting would print a traceback.
+_CTRL_C_HELD = ("env", "--block-signal=INT")
 _LOW_PRIORITY = ("nice", "-n", "15")
 
 
@@ -28,13 +31,12 @@ class Role(Enum):
 class Program:
     name: str  # As messages about it call it.
     role: Role
-    executable: str
-    arguments: tuple[str, ...]
-    is_our_node: bool = True  # If not, the executable is on the PATH.
+    words: tuple[str, ...]  # The executable and its arguments.
 
     @property
-    def prefix(self) -> tuple[str, ...]:
-        return _TIED_TO_PARENT + (_LOW_PRIORITY if self.role in (Role.PAINTER, Role.WINDOW) else ())
+    def command(self) -> tuple[str, ...]:
+        priority = _LOW_PRIORITY if self.role in (Role.PAINTER, Role.WINDOW) else ()
+        return (*_TIED_TO_PARENT, *priority, *self.words)
 
     def fault(self, status: int) -> str | None:
         """What went wrong if the program ended with `status` without being told to; None if nothing did."""
@@ -47,7 +49,10 @@ class Program:
 def our_node(
     options: Options, executable: str, role: Role, parameters: Mapping[str, Any], namespace: str = ""
 ) -> Program:
-    return Program(namespace or executable, role, executable, ros_arguments(options, parameters, namespace))
+    # This interpreter, since it has just loaded the same libraries in order to check the input.
+    python = (*_CTRL_C_HELD, sys.executable, "-P", "-m", "muav_mec.ros.main")
+    words = (*python, executable, *ros_arguments(options, parameters, namespace))
+    return Program(namespace or executable, role, words)
 
 
 def ros_arguments(options: Options, parameters: Mapping[str, Any], namespace: str = "") -> tuple[str, ...]:
@@ -69,5 +74,5 @@ def recorder(options: Options) -> list[Program]:
     check_writable(folder)
     if not shutil.which("ros2"):
         raise InputError("record: ros2 is not on the PATH; install ROS 2 Jazzy with rosbag2 and source it")
-    arguments = ("bag", "record", "--all", "--output", str(folder.absolute()))
-    return [Program("recorder", Role.CREW, "ros2", arguments, is_our_node=False)]
+    words = ("ros2", "bag", "record", "--all", "--output", str(folder.absolute()))
+    return [Program("recorder", Role.CREW, words)]

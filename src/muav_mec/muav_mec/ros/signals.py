@@ -8,8 +8,7 @@ class StopSignals:
         self.received = 0  # The signal's number.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._note)
-        # The launch files hold Ctrl-C back while an interpreter starts, where it would print a traceback.
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])  # Our nodes start with it held back.
 
     def _note(self, number: int, _: object) -> None:
         self.received = number

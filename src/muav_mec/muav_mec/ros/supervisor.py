@@ -58,14 +58,12 @@ class Supervisor:
             time.sleep(_POLL_S)
 
     def _start(self, program: Program) -> subprocess.Popen[bytes]:
-        interpreter = (sys.executable, "-P", "-m", "muav_mec.ros.main") if program.is_our_node else ()
         return subprocess.Popen(
-            [*program.prefix, *interpreter, program.executable, *program.arguments],
+            program.command,
             env=self._environment,
             stdin=subprocess.DEVNULL,
             stdout=sys.stderr,  # Standard output is for the results.
-            # Ctrl-C then reaches only us, and never an interpreter that is still starting.
-            process_group=0,
+            process_group=0,  # Ctrl-C then reaches only us, and we end the others in order.
         )
 
 
