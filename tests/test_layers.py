@@ -37,7 +37,7 @@ def test_of_the_nodes_only_the_trainer_needs_torch():
     needing = {
         path.stem for path in (PACKAGE / "ros").rglob("*.py") if {"torch", "learning"} & set(imported(path))
     }
-    assert needing <= {"trainer", "description"}
+    assert needing <= {"trainer", "training"}
 
 
 @pytest.mark.parametrize(
