@@ -130,12 +130,12 @@ def commands():
 
 
 @pytest.fixture
-def start(domain, commands, tmp_path):
-    def start(*words):
+def spawn(domain, commands, tmp_path):
+    def spawn(*words):
         commands.append(Command(words, tmp_path / f"command_{len(commands)}"))
         return commands[-1]
 
-    yield start
+    yield spawn
     for command in commands:
         for pid in command.processes():
             with contextlib.suppress(ProcessLookupError):
@@ -144,15 +144,15 @@ def start(domain, commands, tmp_path):
 
 
 @pytest.fixture
-def muav_mec(start):
-    return lambda *words: start(sys.executable, "-m", "muav_mec.cli.main", *words)
+def muav_mec(spawn):
+    return lambda *words: spawn(sys.executable, "-m", "muav_mec.cli.main", *words)
 
 
 @pytest.fixture
-def start_node(start):
+def start_node(spawn):
     def start_node(name, *ros_arguments, **parameters):
         words = [word for key, value in parameters.items() for word in ("-p", f"{key}:={value}")]
-        return start(sys.executable, "-m", "muav_mec.ros.main", name, "--ros-args", *ros_arguments, *words)
+        return spawn(sys.executable, "-m", "muav_mec.ros.main", name, "--ros-args", *ros_arguments, *words)
 
     return start_node
 

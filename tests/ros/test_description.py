@@ -46,7 +46,7 @@ def test_each_uav_has_a_process_and_a_namespace_of_its_own():
 
 def test_rviz_opens_only_where_there_is_a_display_and_yields_the_cpu(desktop, monkeypatch):
     programs = sim()
-    assert [name for name, program in programs.items() if "nice" in program.command] == ["visualizer", "rviz"]
+    assert [name for name, program in programs.items() if "nice" in program.command] == ["rviz"]
     assert "rviz" not in sim(rviz="false")
 
     monkeypatch.delenv("DISPLAY")

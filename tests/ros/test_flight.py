@@ -72,6 +72,7 @@ def test_a_real_time_run_publishes_what_it_flies(muav_mec, onlooker, tmp_path, w
     )
     onlooker.until(lambda: len(odometry) > 8 and battery and frames and pictures and metrics)
     heard_by_uav = onlooker.node.get_subscriber_names_and_types_by_node("uav", "/uav_1")
+    niceness = os.getpriority(os.PRIO_PROCESS, run.node("visualizer"))
     run.process.terminate()
     figures, trace = run.finish(128 + signal.SIGTERM).metrics(), np.load(file)
 
@@ -79,7 +80,8 @@ def test_a_real_time_run_publishes_what_it_flies(muav_mec, onlooker, tmp_path, w
         "/tasks", "/beacons", "/uav_1/channel", "/uav_1/energy", "/uav_1/grant"
     }  # fmt: skip
     assert figures["slots_per_s"] < 5.01  # Never ahead of the wall clock.
-    assert [slot_of(clock.clock) for clock in clocks[:5]] == [0, 1, 2, 3, 4]
+    assert niceness > os.getpriority(os.PRIO_PROCESS, 0)
+    assert set(np.diff([slot_of(clock.clock) for clock in clocks])) == {1}
     assert metrics[0].success_rate == pytest.approx(trace["success"][0, : metrics[0].stamp.slot + 1].mean())
 
     sample = odometry[4]

@@ -23,13 +23,13 @@ def workspace(tmp_path_factory):
 
 
 @pytest.fixture
-def launch(workspace, start, monkeypatch):
+def launch(workspace, spawn, monkeypatch):
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(workspace / "install" / "muav_mec"), prepend=os.pathsep)
     for folder in reversed(sys.path):  # `ros2` runs the system's Python, which lacks our dependencies.
         monkeypatch.setenv("PYTHONPATH", folder, prepend=os.pathsep)
     for folder in workspace.glob("install/muav_mec/lib/python*/*-packages"):
         monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
-    return lambda *words: start("ros2", "launch", "muav_mec", *words)
+    return lambda *words: spawn("ros2", "launch", "muav_mec", *words)
 
 
 def test_without_a_display_the_launch_flies_an_episode_and_ends(launch, onlooker):

@@ -17,14 +17,14 @@ from muav_mec.ros.options import Options
 _TIED_TO_PARENT = ("setpriv", "--pdeathsig", "TERM")
 # Until `StopSignals` takes over: an interpreter that is still starting would print a traceback.
 _CTRL_C_HELD = ("env", "--block-signal=INT")
-_LOW_PRIORITY = ("nice", "-n", "15")
+DRAWING_NICENESS = 10  # Drawing yields the CPU to the control loop.
 
 
 class Role(Enum):
     LEAD = auto()  # Does the job: the run is over when it ends.
     CREW = auto()  # Must last as long as the lead.
-    PAINTER = auto()  # The same, but it yields the CPU to the control loop.
-    WINDOW = auto()  # Yields the CPU too. It stays open after the job, and closing it ends the run.
+    PAINTER = auto()  # Must last as long as the window too, which may open late.
+    WINDOW = auto()  # Stays open after the job, and closing it ends the run.
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Program:
 
     @property
     def command(self) -> tuple[str, ...]:
-        priority = _LOW_PRIORITY if self.role in (Role.PAINTER, Role.WINDOW) else ()
+        priority = ("nice", "-n", str(DRAWING_NICENESS)) if self.role is Role.WINDOW else ()
         return (*_TIED_TO_PARENT, *priority, *self.words)
 
     def fault(self, status: int) -> str | None:

@@ -1,4 +1,4 @@
-"""What the simulator publishes for onlookers. Apart from the clock, an unheard message is not built."""
+"""What the simulator publishes for onlookers. Apart from the clock, what nobody hears is not sent."""
 
 import math
 import time

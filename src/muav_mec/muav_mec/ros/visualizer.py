@@ -1,5 +1,7 @@
 """Turns the simulator's snapshots into markers and TF, in a process of its own."""
 
+import os
+
 import numpy as np
 from geometry_msgs.msg import Transform, TransformStamped, Vector3
 from muav_mec_msgs import msg
@@ -12,6 +14,7 @@ from muav_mec.ros.convert import to_xyz
 from muav_mec.ros.node import NEWEST, BaseNode
 from muav_mec.ros.parameters import VisualizerParameters
 from muav_mec.ros.picture import Picture
+from muav_mec.ros.program import DRAWING_NICENESS
 
 
 class VisualizerNode(BaseNode[VisualizerParameters]):
@@ -21,6 +24,7 @@ class VisualizerNode(BaseNode[VisualizerParameters]):
         self._tf = self.announce(TFMessage, "/tf")
         self._markers = self.announce(MarkerArray, topics.MARKERS, NEWEST)
         self.listen(msg.Snapshot, topics.SNAPSHOT, self._on_snapshot)
+        os.nice(DRAWING_NICENESS)  # Not before now, as slot 0 waits for this node to start.
 
     def _on_snapshot(self, snapshot: msg.Snapshot) -> None:
         positions_m = np.reshape(snapshot.fleet.position_m, (-1, 3))
