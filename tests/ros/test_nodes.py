@@ -57,6 +57,16 @@ def test_a_uav_proposes_the_same_whatever_only_its_peers_know(start_node, onlook
     node.finish()
 
 
+def test_a_node_warns_of_a_publisher_that_it_cannot_hear(start_node, onlooker):
+    onlooker.node.create_publisher(msg.DeviceTable, "/tasks", 1)  # Not kept for late joiners.
+    node = start_node("ground_server", policy="prior")
+
+    node.wait_for_output("incompatible QoS")
+
+    node.process.terminate()
+    assert "DURABILITY" in node.finish().stderr
+
+
 def test_a_node_reads_its_parameter_file_in_a_namespace_and_says_who_never_came(start_node, write_yaml):
     file = write_yaml("impatient.yaml", {"/**/simulator": {"ros__parameters": {"patience_s": 1}}})
     shipped = CONFIG_DIR / "params" / "sim.yaml"

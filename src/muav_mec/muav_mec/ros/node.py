@@ -8,8 +8,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock
 from rclpy.clock_type import ClockType
 from rclpy.duration import Duration
-from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -23,10 +22,7 @@ from muav_mec.ros.signals import StopSignals
 KEPT = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 NEWEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
-# rclpy's warnings of a QoS mismatch add two events to every wait for each topic, which doubles the cost
-# of a message. The other end of a mismatch still warns.
-_QOS_WARNINGS = False
-_WAKE_S = 0.1
+_WAKE_S = 0.1  # How soon an idle node notices a signal.
 _FLUSH_S = 0.5
 
 ParametersT = TypeVar("ParametersT", bound=Section)
@@ -46,15 +42,14 @@ class BaseNode(Node, Generic[ParametersT]):
             values[key] = self.declare_parameter(key, field.default, about).value
         self.settings = validate(kind, values, "parameters")
         self.done = False
+        self._failure = ""
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
 
     def announce(self, message_type: Any, topic: str, qos: QoSProfile = KEPT) -> Publisher:
-        events = PublisherEventCallbacks(use_default_callbacks=_QOS_WARNINGS)
-        return self.create_publisher(message_type, topic, qos, event_callbacks=events)
+        return self.create_publisher(message_type, topic, qos)
 
     def listen(self, message_type: Any, topic: str, callback: Callable[[Any], None]) -> None:
-        events = SubscriptionEventCallbacks(use_default_callbacks=_QOS_WARNINGS)
-        self.create_subscription(message_type, topic, callback, NEWEST, event_callbacks=events)
+        self.create_subscription(message_type, topic, callback, NEWEST)
 
     def every(self, period_s: float, callback: Callable[[], None], running: bool = True) -> Timer:
         """A timer on the monotonic clock, since /clock stops when the simulator does."""
@@ -66,10 +61,16 @@ class BaseNode(Node, Generic[ParametersT]):
         for publisher in self.publishers:
             publisher.wait_for_all_acked(Duration(seconds=max(deadline_s - time.monotonic(), 0)))
 
+    def fail(self, reason: str) -> None:
+        """End with a `NodeError`. Raising it in a callback would make the executor print a traceback."""
+        self.done, self._failure = True, reason
+
     def work(self, stop: StopSignals) -> None:
         """Handle callbacks until the node is done or a signal comes."""
-        self.every(_WAKE_S, lambda: None)  # Python runs a signal's handler only once the wait returns.
-        with SingleThreadedExecutor() as executor:
+        # SingleThreadedExecutor builds its wait set anew, in Python, for each message: a third of a slot.
+        with EventsExecutor() as executor:
             executor.add_node(self)
             while not (self.done or stop.received):
-                executor.spin_once()
+                executor.spin_once(_WAKE_S)  # With no timeout, rclpy 7.1.6 spins and handles nothing.
+        if self._failure:
+            raise NodeError(self._failure)

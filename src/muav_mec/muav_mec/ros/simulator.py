@@ -13,7 +13,7 @@ from muav_mec.model.simulator import Simulator
 from muav_mec.model.trace import Trace
 from muav_mec.ros import convert, topics
 from muav_mec.ros.inbox import Inbox
-from muav_mec.ros.node import BaseNode, NodeError
+from muav_mec.ros.node import BaseNode
 from muav_mec.ros.offers import join
 from muav_mec.ros.parameters import SimulatorParameters
 from muav_mec.ros.scoreboard import Scoreboard
@@ -122,7 +122,7 @@ class SimulatorNode(BaseNode[SimulatorParameters]):
                 self._started = True
                 self._open_slot()
         if awaited and time.monotonic() - self._opened_s > self.settings.patience_s:
-            raise NodeError(
+            self.fail(
                 f"slot {self._world.state.slot} waited {self.settings.patience_s:g} s for "
                 f"{', '.join(awaited)}; on a slow machine, raise patience_s"
             )
