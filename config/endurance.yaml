@@ -7,7 +7,7 @@ devices:
   count: 20
   layout: {kind: uniform}
   power_w: [0.01, 0.1]
-  battery_j: 0.25
+  battery_j: 0.2
 tasks:
   bits: [20e3, 100e3]
   cycles_per_bit: [300, 700]

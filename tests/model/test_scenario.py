@@ -23,7 +23,7 @@ def test_a_built_in_scenario_survives_its_stored_form(name):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("hertz", ["5E9", "5e+9", "5.0e9", "5_000_000_000", "'5e9'", "05000000000"])
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, encoding, hertz):
-    text = f"# Café site\r\nslots: 1e2\r\nserver:\r\n  cpu_hz: {hertz}  \r\n\r\n"
+    text = f"# Café site\r\nformat: '1'\r\nslots:\xa01e2\r\nserver:\r\n  cpu_hz: {hertz}  \r\n\r\n"
     assert load(tmp_path, text.encode(encoding)) == Scenario().updated({"slots": 100, "server.cpu_hz": 5e9})
 
 
@@ -48,11 +48,12 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, encoding, her
         ("uavs: {start_m: [[1, 1, 60]]}", "1 positions for 3 UAVs"),
         ("uavs: {count: 1, start_m: [[1, 1, 6]]}", "uavs.start_m[0]: keep x and y within"),
         ("radio: {backhaul_sharing: all}", "should be 'shared' or 'per_task'"),
-        ("format: 2", "format: should be 1"),
+        ("format: 2", "format: this release reads format 1, not 2"),
         ("slots: 5\nslots: 6", "line 2: the key 'slots' is given twice"),
-        ("uavs:\n\tcount: 3", "line 2"),
+        ("uavs:\n\tcount: 3", "indent with spaces"),
         ("uavs: 3", "uavs: should hold 'key: value' lines"),
-        ("", "should hold 'key: value' lines"),
+        ("", "is empty"),
+        ("slots:", "slots: has no value"),
         ("slots: !!python/object/apply:os.getpid []", "line 1"),
         (b"\x89PNG\r\n", "not YAML text"),
         pytest.param("[" * 5000, "not YAML text", id="deep"),

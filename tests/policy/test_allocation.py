@@ -40,7 +40,7 @@ def plain_proposal(state):
     batch, uavs, devices = state.gain.shape
     blank = blank_proposal(batch * uavs, devices)
     return blank._replace(
-        bid=state.gain.reshape(-1, devices),
+        bid=state.gain.reshape(-1, devices).copy(),
         priority=-(state.bits / state.deadline_s).repeat(uavs, 0),
         device_power_w=blank.bid + 0.1,
         uav_power_w=blank.uav_power_w + 1,

@@ -47,8 +47,8 @@ class SetNetwork(nn.Module):
 
     def __init__(self, inputs: int, width: int, outputs: int) -> None:
         super().__init__()
-        self.first, self.second = nn.Linear(inputs, width), nn.Linear(width, width, bias=False)
-        self.context, self.last = nn.Linear(width, width), nn.Linear(width, outputs)
+        self.first, self.second = nn.Linear(inputs, width, False), nn.Linear(width, width, False)
+        self.context, self.last = nn.Linear(width, width, False), nn.Linear(width, outputs)
         self.last.weight.data *= 0.1
         self.last.bias.data.zero_()
 
@@ -102,7 +102,7 @@ class Actor(nn.Module):
         values, share = features.values, features.share
         per_device, link = self.serving(values, share).split([_DEVICE_OUTPUTS, _LINK_OUTPUTS], -1)
         attention, to_server, climb = self.steering(values[..., :PLACE_FEATURES], share).split(1, -1)
-        pull = attention.clamp(-20.0, 8.0).exp() * features.to_device_m + to_server * features.to_server_m
+        pull = attention.clamp(-30.0, 8.0).exp() * features.to_device_m + to_server * features.to_server_m
         return Choice(per_device, share @ torch.cat([link, pull, climb], -1) @ self.mixing + self.uav_bias)
 
     def explore(self, mean: Choice) -> Choice:

@@ -19,9 +19,11 @@ def draw_curve(history: Sequence[Mapping[str, float]], path: Path) -> None:
     figure = Figure(figsize=(9, 5.5), layout="constrained")
     figure.suptitle("MU-SAC on compressed validation episodes, without exploration")
     steps = [entry["steps"] for entry in history]
-    for axes, (name, title) in zip(figure.subplots(2, 2, sharex=True).flat, _PANELS.items(), strict=True):
+    for axes, (name, title) in zip(figure.subplots(2, 2).flat, _PANELS.items(), strict=True):
         axes.plot(steps, [entry[name] for entry in history], marker=".")
         axes.set(title=f"{title}: {history[0][name]:.3f} to {history[-1][name]:.3f}", xlabel="Gradient steps")
+        # Most is learned in the first few hundred steps.
+        axes.set_xscale("symlog", linthresh=100, linscale=0.3)
         axes.grid(alpha=0.3)
     with atomic_write(path) as stream:
         figure.savefig(stream, format="png", dpi=120)

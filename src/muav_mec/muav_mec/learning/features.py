@@ -15,11 +15,17 @@ from torch import Tensor, nn
 from muav_mec.policy.fairness import SETTLING_S
 from muav_mec.policy.observation import OWN_COLUMNS
 
-# A term is the log of the quantity that it names, but for `ownership` and `lead`.
+# A term is the log of the quantity that it names, but for `lead`.
 _DEVICE_TERMS = (
-    "bits", "cycles_per_bit", "deadline_s", "device_battery_j", "gain",
-    "distance2", "rivalry", "ownership", "lead",
-)  # fmt: skip
+    "bits",
+    "cycles_per_bit",
+    "deadline_s",
+    "device_battery_j",
+    "gain",
+    "distance2",
+    "rivalry",
+    "lead",
+)
 _OWN_TERMS = (*OWN_COLUMNS, "server_distance2")
 _LIMIT = 4.0
 
@@ -35,9 +41,9 @@ class _Feature(NamedTuple):
 
 # These change slowly, and are all that steering reads.
 _PLACE = {
+    "one": _Feature({}, -1, 1),  # Serves as the layers' bias, which then needs no operation of its own.
     "distance": _Feature({"distance2": 0.5}, math.log(150), 1.4),
-    "rivalry": _Feature({"rivalry": 1}, 1, 0.4),
-    "ownership": _Feature({"ownership": 1}, 0.25, 2),
+    "rivalry": _Feature({"rivalry": 1}, 1, 0.6),
     "lead": _Feature({"lead": 1}, 0, 8),
     "altitude": _Feature({"z_m": 1}, math.log(80), 3),
     "server_distance": _Feature({"server_distance2": 0.5}, math.log(250), 1.6),
@@ -90,28 +96,27 @@ class Featuriser(nn.Module):
         self.register_buffer("top", top.clone())
 
     def forward(self, devices: Tensor, fleet: Tensor, own: Tensor) -> Features:
-        # Geometry has the devices on the last axis, where the runtime vectorises.
-        device_m, measured, rate = devices.transpose(1, 2).split([3, 5, 1], 1)
+        device_m, measured, rate = devices.split([3, 5, 1], -1)
         own = own[:, None]
         here_m, server_m, elapsed_s, uavs, count, _ = own.split([3, 3, 1, 1, 1, len(OWN_COLUMNS) - 9], -1)
-        offset_m = device_m[:, None] - fleet[..., None]
+        offset_m = device_m.transpose(1, 2)[:, None] - fleet[..., None]  # Devices last, where it vectorises.
         distances2 = (offset_m * offset_m).sum(2)
         distance2 = distances2[:, :1]
-        # A device is shared among the UAVs in proportion to distance to the power of -4.
+        # A UAV's claim on a device goes by distance to the power of -4. Rivalry is all claims over its own.
         ratio = distance2 / distances2
         rivalry = (ratio * ratio).sum(1, keepdim=True)
-        ownership = rivalry.reciprocal()
-        lead = (rate - rate.mean(-1, keepdim=True)) * (elapsed_s / (elapsed_s + SETTLING_S))
+        geometry = torch.cat([distance2, rivalry], 1).transpose(1, 2)
+        lead = (rate - rate.mean(1, keepdim=True)) * (elapsed_s / (elapsed_s + SETTLING_S))
         to_server_m = server_m - here_m
         server2 = (to_server_m * to_server_m).sum(-1, keepdim=True)
 
-        device_terms = torch.cat([_log(torch.cat([measured, distance2, rivalry], 1)), ownership, lead], 1)
+        device_terms = torch.cat([_log(torch.cat([measured, geometry], -1)), lead], -1)
         own_part = _log(torch.cat([own, server2], -1)) @ self.own_weights + self.offset
-        values = device_terms.transpose(1, 2) @ self.device_weights + own_part
+        values = device_terms @ self.device_weights + own_part
         return Features(
             values=values.minimum(self.top).clamp(-_LIMIT, _LIMIT),
-            share=ownership * (uavs / count),
-            to_device_m=devices[..., :3] - here_m,
+            share=uavs / count / rivalry,
+            to_device_m=device_m - here_m,
             to_server_m=to_server_m,
             own=own,
         )

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from muav_mec.model.schema import Section, read_yaml, validate
+from muav_mec.model.schema import Format, Section, read_yaml, validate
 from muav_mec.resources import CONFIG_DIR
 
 RECIPE_DIR = CONFIG_DIR / "training"
@@ -23,9 +23,9 @@ class Objective(Section):
 
 
 class Settings(Section):
-    format: Literal[1] = 1
+    format: Format = 1
     algorithm: Literal["mu-sac"] = "mu-sac"
-    steps: int = Field(6000, ge=0, le=10**9)  # Gradient updates.
+    steps: int = Field(3000, ge=0, le=10**9)  # Gradient updates.
     objective: Objective = Objective()
     # Dotted scenario keys, each with the two values to draw between.
     vary: dict[str, _Ends | tuple[_Ends, _Ends]] = Field(default_factory=dict)

@@ -38,7 +38,7 @@ class ByUav:
         self._shape = (association.shape[0], uavs)
         self._size = association.shape[0] * uavs
         first = xp.arange(0, self._size, uavs, device=array_api_compat.device(association))
-        self._index = association + (association < 0) + first[:, None]
+        self._index = association.clip(0, uavs) + first[:, None]
 
     def total(self, per_task: Array) -> Array:
         index, values = self._index.reshape(-1), per_task.reshape(-1)
@@ -49,13 +49,7 @@ class ByUav:
     def spread(self, per_uav: Array) -> Array:
         return per_uav.take(self._index)
 
-
-def chosen(per_pair: Array, association: Array) -> Array:
-    """Each device's entry of [batch, uav, device] for its own UAV; UAV 0's where it has none."""
-    xp = namespace(per_pair)
-    batch, uavs, devices = per_pair.shape
-    where = array_api_compat.device(per_pair)
-    first = xp.arange(0, batch * uavs, uavs, device=where)[:, None]
-    return per_pair.take(
-        (association + (association < 0) + first) * devices + xp.arange(devices, device=where)
-    )
+    def pick(self, per_pair: Array) -> Array:
+        """Each task's entry of [batch, uav, task] for its own UAV."""
+        tasks, where = per_pair.shape[-1], array_api_compat.device(per_pair)
+        return per_pair.take(self._index * tasks + namespace(per_pair).arange(tasks, device=where))

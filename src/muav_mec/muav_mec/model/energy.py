@@ -1,6 +1,6 @@
 """What a slot costs devices and UAVs (section 2.4 of the paper)."""
 
-from muav_mec.model.arrays import Array, ByUav, namespace, row_sum
+from muav_mec.model.arrays import Array, ByUav, cast, namespace, row_sum
 from muav_mec.model.latency import Timing
 from muav_mec.model.records import Action, State
 from muav_mec.model.scenario import Scenario
@@ -40,4 +40,4 @@ def uav_energy_j(
     cycles = namespace(cpu_hz).minimum(timing.local_cycles, cpu_hz * state.deadline_s)
     compute_j = by_uav.total(cpu_hz * cpu_hz * scenario.uavs.capacitance * cycles)
     relay_j = action.uav_power_w * timing.relay_s.clip(None, scenario.slot_s)
-    return propulsion_w(flown_mps) * scenario.slot_s + relay_j + compute_j
+    return propulsion_w(cast(flown_mps, cpu_hz)) * scenario.slot_s + relay_j + compute_j

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from muav_mec.model.arrays import Array, ByUav, chosen, namespace
+from muav_mec.model.arrays import Array, ByUav, namespace
 from muav_mec.model.channel import rate_bps, signal_hz
 from muav_mec.model.records import Action, State
 from muav_mec.model.scenario import Scenario
@@ -26,7 +26,7 @@ def duration_s(work: Array, per_second: Array) -> Array:
 def timing(scenario: Scenario, state: State, action: Action, by_uav: ByUav) -> Timing:
     """Time an action that is within the limits, so that an unserved task has no resources."""
     xp, radio = namespace(state.bits), scenario.radio
-    uplink = signal_hz(radio, action.device_power_w, chosen(state.gain, action.association))
+    uplink = signal_hz(radio, action.device_power_w, by_uav.pick(state.gain))
     backhaul_bps = rate_bps(signal_hz(radio, action.uav_power_w, state.backhaul_gain), action.backhaul_hz)
     uplink_s = duration_s(state.bits, rate_bps(uplink, action.uplink_hz))
 

@@ -3,6 +3,7 @@
 The batteries (C5, C6) are kept in `slot`, and the altitude band (C12) in `mobility`.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from muav_mec.model.records import UNSERVED, Action, State
 from muav_mec.model.scenario import Scenario
 
 ROUNDING = 1e-4  # An excess below this share is corrected without counting as a violation.
+_SUMMING_ERROR = 4e-7  # Float32 cannot tell a sum this close to its budget from one that meets it.
 
 
 class Lawful(NamedTuple):
@@ -38,15 +40,26 @@ class _Corrections:
             values = self.xp.where(self.xp.isnan(values), 0, values).clip(low, high)
         return cast(values, self.like)
 
-    def scale(self, used: Array, budget: float) -> Array:
-        """The factor that brings `used` down to its budget."""
-        if used.max() > budget * (1 + ROUNDING):
-            self.note(used > budget * (1 + ROUNDING))
-        return budget / used.clip(max(budget, 1e-12), None)
+    def fit(self, values: Array, used: Array, budget: float, spread: Callable[[Array], Array]) -> Array:
+        """Scale values down where their sums, `used`, exceed the budget; `spread` undoes the summing."""
+        over = used > budget * (1 + _SUMMING_ERROR)
+        if not over.any():
+            return values
+        self.note(used > budget * (1 + ROUNDING))
+        return values * spread(self.xp.where(over, budget / used.clip(1e-12, None), 1))
 
     def shares(self, claims: Array, entitled: Array, budget: float) -> Array:
         claims = self.within(claims, 0, budget) * entitled
-        return claims * self.scale(row_sum(claims), budget)[:, None]
+        return self.fit(claims, row_sum(claims), budget, lambda factor: factor[:, None])
+
+    def velocity(self, asked_mps: Array, speed_mps: float, climb_mps: float) -> Array:
+        """C10 and C11."""
+        xp = self.xp
+        east, north = (self.within(asked_mps[..., axis], -speed_mps, speed_mps) for axis in (0, 1))
+        level = self.fit(
+            xp.stack([east, north]), xp.sqrt(east * east + north * north), speed_mps, lambda factor: factor
+        )
+        return xp.stack([*level, self.within(asked_mps[..., 2], -climb_mps, climb_mps)], axis=-1)
 
 
 def enforce(scenario: Scenario, state: State, action: Action) -> Lawful:
@@ -64,20 +77,18 @@ def enforce(scenario: Scenario, state: State, action: Action) -> Lawful:
         fix.note(too_weak)
 
     cpu_hz = fix.within(action.uav_cpu_hz, 0, uavs.cpu_hz) * served
-    level_mps = fix.within(action.velocity_mps[..., :2], -uavs.speed_mps, uavs.speed_mps)
-    level_mps = level_mps * fix.scale(xp.sqrt(row_sum(level_mps * level_mps)), uavs.speed_mps)[..., None]
-    climb_mps = fix.within(action.velocity_mps[..., 2:], -uavs.climb_mps, uavs.climb_mps)
 
     lawful = Action(
         association=association,
         device_power_w=xp.maximum(power_w, floor_w),
         uplink_hz=fix.shares(action.uplink_hz, served, radio.uplink_hz),
         alpha=fix.within(action.alpha, 0, 1) * served,
-        uav_cpu_hz=cpu_hz * by_uav.spread(fix.scale(by_uav.total(cpu_hz), uavs.cpu_hz)),
+        uav_cpu_hz=fix.fit(cpu_hz, by_uav.total(cpu_hz), uavs.cpu_hz, by_uav.spread),
         server_cpu_hz=fix.shares(action.server_cpu_hz, served, scenario.server.cpu_hz),
         uav_power_w=fix.within(action.uav_power_w, 0, uavs.power_w) * in_service,
         backhaul_hz=fix.shares(action.backhaul_hz, in_service, radio.backhaul_hz),
-        velocity_mps=xp.concat([level_mps, climb_mps], axis=-1) * in_service[..., None],
+        velocity_mps=fix.velocity(action.velocity_mps, uavs.speed_mps, uavs.climb_mps)
+        * in_service[..., None],
     )
     return Lawful(lawful, by_uav, fix.count)
 

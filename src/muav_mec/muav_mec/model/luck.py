@@ -50,20 +50,19 @@ class Uniforms:
     def __init__(self, seeds: Seeds, stream: Stream, width: int) -> None:
         self._generators = generators(seeds, stream)
         slots = min(_BLOCK_SLOTS, max(1, _BLOCK_NUMBERS // (len(seeds) * width)))
-        self._block = np.empty((slots, len(seeds), (width + 1) // 2), "<u8")
+        self._block = np.empty((len(seeds), slots, (width + 1) // 2), "<u8")
         self._width = width
         self._next = slots
 
     def draw(self) -> Array:
         """[batch, width]. Made from raw bits, which cost half of what `Generator.random` does."""
-        if self._next == len(self._block):
-            for episode, generator in enumerate(self._generators):
-                self._block[:, episode] = generator.bit_generator.random_raw(self._block.shape[::2])
+        if self._next == self._block.shape[1]:
+            for block, generator in zip(self._block, self._generators, strict=True):
+                block[:] = generator.bit_generator.random_raw(block.shape)
             self._next = 0
-        halves = self._block[self._next].view("<i4")
+        halves = self._block[:, self._next].view("<i4")
         self._next += 1
-        halves &= 2**_FLOAT32_DIGITS - 1
-        uniforms = halves.astype(np.float32)
+        uniforms = (halves & (2**_FLOAT32_DIGITS - 1)).astype(np.float32)
         uniforms *= 2.0**-_FLOAT32_DIGITS
         return uniforms[:, : self._width]
 

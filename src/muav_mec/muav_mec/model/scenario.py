@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from muav_mec.errors import InputError
-from muav_mec.model.schema import Section, read_yaml, validate
+from muav_mec.model.schema import Format, Section, read_yaml, validate
 from muav_mec.resources import CONFIG_DIR
 
 MAX_DEVICES = 5_000
@@ -112,7 +112,7 @@ class Reward(Section):
 
 
 class Scenario(Section):
-    format: Literal[1] = 1
+    format: Format = 1
     area_m: float = Field(1000.0, ge=1, le=1e6)
     slots: int = Field(500, ge=1, le=MAX_SLOTS)
     slot_s: float = Field(0.04, ge=1e-4, le=1e6)

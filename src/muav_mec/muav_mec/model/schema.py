@@ -4,10 +4,10 @@ import difflib
 import re
 from collections.abc import Hashable
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 
 from muav_mec.errors import InputError
@@ -29,11 +29,22 @@ class Section(BaseModel):
         return value
 
 
+def _known_format(version: int) -> int:
+    if version != 1:
+        raise ValueError(f"this release reads format 1, not {version}; upgrade muav_mec")
+    return version
+
+
+Format = Annotated[int, AfterValidator(_known_format)]
 SectionT = TypeVar("SectionT", bound=Section)
 
 
 class _Loader(yaml.SafeLoader):
     """Reads numbers as YAML 1.2 does, and refuses a key given twice."""
+
+    def __init__(self, text: str | bytes) -> None:
+        super().__init__(text)
+        self.buffer = self.buffer.replace("\N{NO-BREAK SPACE}", " ")  # Comes with text pasted from a page.
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
@@ -63,7 +74,8 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise InputError(f"{source}: {line}{error.problem}") from None
+        mend = "; indent with spaces" if "'\\t'" in str(error.problem) else ""
+        raise InputError(f"{source}: {line}{error.problem}{mend}") from None
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{source}: not YAML text ({cause}); save it as UTF-8 YAML") from None
@@ -96,7 +108,9 @@ def _explain(kind: type[Section], error: ErrorDetails) -> str:
         close = difflib.get_close_matches(str(location[-1]).lower(), known, n=1)
         mend = f"did you mean '{close[0]}'?" if close else f"the keys here are {', '.join(known)}"
         return f"{key}: unknown key; {mend}"
-    if error["type"] == "model_type":
+    if value is None:
+        problem = "has no value; give one, or remove the line" if key else "is empty"
+    elif error["type"] == "model_type":
         problem = "should hold 'key: value' lines"
     elif error["type"] == "missing":
         problem = "is missing; add it"

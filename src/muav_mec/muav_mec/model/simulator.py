@@ -39,7 +39,7 @@ class Simulator:
 
     @property
     def done(self) -> bool:
-        return self.state.slot >= self.scenario.slots
+        return bool(self.state.slot >= self.scenario.slots)
 
     def step(self, action: Action) -> Outcome:
         outcome, state = play_slot(self.scenario, self.state, action)

@@ -30,7 +30,7 @@ def play_slot(scenario: Scenario, state: State, action: Action) -> tuple[Outcome
     if uav_left_j.min() < 0:
         paid = uav_left_j >= 0
         success = success & by_uav.spread(paid)
-        uav_j, uav_left_j = xp.minimum(uav_j, state.uav_battery_j), uav_left_j.clip(0, None)
+        uav_j, uav_left_j = xp.minimum(uav_j, cast(state.uav_battery_j, uav_j)), uav_left_j.clip(0, None)
         flight = flight._replace(
             position_m=xp.where(paid[..., None], flight.position_m, state.uav_position_m),
             velocity_mps=flight.velocity_mps * paid[..., None],

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from muav_mec.model.arrays import Array, cast, chosen, namespace
+from muav_mec.model.arrays import Array, ByUav, cast, namespace
 from muav_mec.model.channel import signal_hz
 from muav_mec.model.records import UNSERVED, Action, State
 from muav_mec.model.scenario import Scenario
@@ -93,7 +93,7 @@ def admit(scenario: Scenario, state: State, proposal: Proposal, association: Arr
     demand = seat(scenario, state, proposal, device)
 
     episode = np.arange(batch)
-    priority = np.where(association >= 0, chosen(proposal.priority, association), -np.inf)
+    priority = np.where(association >= 0, ByUav(association, uavs).pick(proposal.priority), -np.inf)
     descending = -np.sort(-priority, axis=-1)
     last = ((association >= 0).sum(-1) - 1).clip(0, None)
     taken = np.take_along_axis(member, device, -1)

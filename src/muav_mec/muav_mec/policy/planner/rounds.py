@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from muav_mec.model.arrays import Array, chosen
+from muav_mec.model.arrays import Array, ByUav
 from muav_mec.model.records import Action, State
 from muav_mec.model.scenario import Scenario
 from muav_mec.policy.allocation import admit, server_load, serviceable, to_action
@@ -71,7 +71,7 @@ def _moved(association: Array, cost: Array, room: int) -> Array:
     served = (association >= 0)[:, None]
     held = association[:, None] == np.arange(uavs)[:, None]
     open_seat = served & (held.sum(-1, keepdims=True) < room)
-    own_cost = np.where(served, chosen(cost, association)[:, None], 0)
+    own_cost = np.where(served, ByUav(association, uavs).pick(cost)[:, None], 0)
     gain = np.where(open_seat, own_cost * _WORTH_MOVING - cost, 0).reshape(batch, -1)
     (episode,) = np.nonzero(gain.max(-1) > 0)
     uav, device = np.divmod(gain.argmax(-1)[episode], devices)

@@ -1,0 +1,66 @@
+"""The shipped models away from what they were trained on: other fleets, and vehicles with inertia.
+
+./run exec python benchmarks/transfer.py
+"""
+
+import numpy as np
+
+from muav_mec.model.luck import episode_seeds
+from muav_mec.model.scenario import load_scenario
+from muav_mec.model.simulator import Simulator
+from muav_mec.policy.catalog import load_policy, shipped_models
+from muav_mec.study.comparison import compare
+from muav_mec.study.evaluation import evaluate
+
+SEED = 2027
+TENFOLD = {
+    "devices.count": 200,
+    "uavs.count": 30,
+    "radio.uplink_hz": 65e6,
+    "radio.backhaul_hz": 65e6,
+    "server.cpu_hz": 200e9,
+}
+FLEETS = {
+    **{f"{uavs} UAVs": ({"uavs.count": uavs}, 32) for uavs in range(2, 9)},
+    "200 devices, 30 UAVs": (TENFOLD, 4),
+    "the same on ten times the area": (TENFOLD | {"area_m": 3162, "server.position_m": [1581, 1581]}, 4),
+}
+INERTIA = {"uavs.acceleration_mps2": 2.5, "uavs.speed_mps": 10, "slots": 3750}
+
+
+def fleets():
+    for label, (values, episodes) in FLEETS.items():
+        scenario = load_scenario("congested").updated(values)
+        tallies = {name: evaluate(scenario, name, episodes, SEED) for name in ("planner", "congested")}
+        planner, model = compare(tallies).values()
+        print(
+            f"{label}: planner {planner['success_rate']:.4f}, model {model['success_rate']:.4f}, "
+            f"gap {model['success_gap']:+.4f} +/- {model['success_gap_ci95']:.4f}, Jain {model['jain']:.4f}"
+        )
+
+
+def settling(name):
+    """An oscillating UAV would keep its speed, and turn back on itself while fast."""
+    scenario, seeds = load_scenario(name).updated(INERTIA), episode_seeds(SEED, 16)
+    scenario = scenario.updated(
+        {"devices.battery_j": scenario.devices.battery_j * 3750 / load_scenario(name).slots}
+    )
+    policy, simulator, flown = load_policy(name, scenario, seeds), Simulator(scenario, seeds), []
+    while not simulator.done:
+        simulator.step(policy.act(simulator.state))
+        flown.append(simulator.state.uav_velocity_mps)
+    velocity = np.array(flown)
+    speed, lag = np.linalg.norm(velocity, axis=-1), round(5 / scenario.slot_s)
+    fast = (speed[lag:] > 1) & (speed[:-lag] > 1)
+    turned = (fast & ((velocity[lag:] * velocity[:-lag]).sum(-1) < -0.5 * speed[lag:] * speed[:-lag])).any(0)
+    last = speed[-round(20 / scenario.slot_s) :].mean(0)
+    print(
+        f"{name}: speed over the last 20 s of 150: median {np.median(last):.2f} m/s, most {last.max():.2f}; "
+        f"{turned.sum()} of {turned.size} UAVs ever turned back within 5 s at over 1 m/s"
+    )
+
+
+if __name__ == "__main__":
+    for model in shipped_models():
+        settling(model)
+    fleets()

@@ -1,0 +1,3 @@
+# How models/disaster.onnx is trained.
+format: 1
+steps: 12000

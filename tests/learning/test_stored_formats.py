@@ -1,0 +1,28 @@
+"""Files that release 0.1.0 wrote. They are never regenerated: every later release must open them."""
+
+from pathlib import Path
+
+import pytest
+import torch
+
+from muav_mec.learning.checkpoint import load_checkpoint
+from muav_mec.learning.torch_policy import TorchPolicy
+from muav_mec.learning.trainer import Trainer
+from muav_mec.study.evaluation import evaluate
+
+STORED = Path(__file__).parents[1] / "data" / "format_1"
+
+
+def test_a_stored_checkpoint_trains_on():
+    checkpoint = load_checkpoint(STORED)
+    assert (checkpoint.steps, checkpoint.rounds, checkpoint.job.seed) == (60, 2, 7)
+    checkpoint.job = checkpoint.job.model_copy(update={"steps": 62})
+    Trainer(checkpoint, torch.device("cpu"), lambda: None).run_round()
+    assert checkpoint.steps == 62
+
+
+def test_a_stored_policy_and_its_checkpoint_score_as_they_did():
+    checkpoint = load_checkpoint(STORED)
+    scenario = checkpoint.job.scenario.updated({"slots": 20})
+    for policy in (STORED / "policy.onnx", lambda *_: TorchPolicy(scenario, checkpoint.best_actor())):
+        assert evaluate(scenario, policy, 4).summary()["success_rate"] == pytest.approx(0.82, abs=0.003)
