@@ -16,7 +16,7 @@ from muav_mec.learning.torch_policy import TorchPolicy
 from muav_mec.study.evaluation import evaluate
 
 GOALS = (0.80, 0.84)
-SCORING_SEED = 2027
+SCORING_SEED = 2028
 
 
 def race(seed, out):

@@ -12,7 +12,7 @@ from muav_mec.policy.catalog import load_policy, shipped_models
 from muav_mec.study.comparison import compare
 from muav_mec.study.evaluation import evaluate
 
-SEED = 2027
+SEED = 2028
 TENFOLD = {
     "devices.count": 200,
     "uavs.count": 30,

@@ -25,4 +25,4 @@ def test_a_stored_policy_and_its_checkpoint_score_as_they_did():
     checkpoint = load_checkpoint(STORED)
     scenario = checkpoint.job.scenario.updated({"slots": 20})
     for policy in (STORED / "policy.onnx", lambda *_: TorchPolicy(scenario, checkpoint.best_actor())):
-        assert evaluate(scenario, policy, 4).summary()["success_rate"] == pytest.approx(0.82, abs=0.003)
+        assert evaluate(scenario, policy, 4).summary()["success_rate"] == pytest.approx(0.8175, abs=0.003)

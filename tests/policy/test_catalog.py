@@ -63,14 +63,18 @@ def test_on_endurance_nearest_drains_the_batteries_and_the_model_does_not(start)
 
 @pytest.mark.parametrize("name", shipped_models())
 def test_with_inertia_a_shipped_model_settles_without_oscillating(start, name):
-    simulator = start(name, 4, UNSEEN, slot_s=0.2, slots=750, uavs__acceleration_mps2=2.5, uavs__speed_mps=10)
-    policy, flown = load_policy(name, simulator.scenario, episode_seeds(0, 4)), []
+    simulator = start(name, 8, UNSEEN, slot_s=0.2, slots=750, uavs__acceleration_mps2=2.5, uavs__speed_mps=10)
+    policy, flown = load_policy(name, simulator.scenario, episode_seeds(0, 8)), []
     while not simulator.done:
         simulator.step(policy.act(simulator.state))
         flown.append(simulator.state.uav_velocity_mps)
-    speed_mps = np.linalg.norm(flown, axis=-1)
+    velocity_mps = np.array(flown)
+    speed_mps = np.linalg.norm(velocity_mps, axis=-1)
+    # An overshoot is flown back within 5 s. A peer that takes over a UAV's devices can turn it back too.
+    turned_back = (velocity_mps[25:] * velocity_mps[:-25]).sum(-1).min(0) < -2
+    assert turned_back.mean() <= 0.2
     assert speed_mps[:100].max() > 7
-    assert speed_mps[-100:].mean() < 0.5
+    assert speed_mps[-100:].mean() < 0.1
 
 
 @pytest.mark.filterwarnings("error")

@@ -38,9 +38,8 @@ def format_figure(value: Any) -> str:
     if value is None:
         return "-"
     if isinstance(value, float):
-        return (
-            f"{value:.1f}" if abs(value) >= 100 else f"{value:.3g}" if 0 < value < 0.001 else f"{value:.4f}"
-        )
+        decimals = 1 if abs(value) >= 100 else 6 if 0 < abs(value) < 0.001 else 4
+        return f"{value:.{decimals}f}"
     return str(value)
 
 

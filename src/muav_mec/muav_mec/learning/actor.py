@@ -71,7 +71,7 @@ class Actor(nn.Module):
         super().__init__()
         self.featuriser = Featuriser()
         self.serving = SetNetwork(len(FEATURES), width, _DEVICE_OUTPUTS + _LINK_OUTPUTS)
-        # Steering has its own network, blind to this slot's tasks and fading, so that flight is smooth.
+        # Steering has its own network, blind to all but geometry, so that flight is smooth.
         self.steering = SetNetwork(PLACE_FEATURES, width * 2 // 3, 3)
         self.uav_bias = nn.Parameter(torch.tensor([0, 1.5, 0, 0, 0]))
         self.log_std = nn.Parameter(torch.full((_DEVICE_OUTPUTS - 1 + _UAV_OUTPUTS,), _FIRST_LOG_STD))

@@ -60,9 +60,10 @@ def decide(actor: Actor, scenario: Scenario, settings: Settings, state: State) -
     load = load._replace(
         log_load=load.log_load + look_ahead(scenario, world, proposal, load, settings.look_ahead_s)
     )
+    admitted, load = admission(proposal, load, member)
     lead = fairness.lead(world.success_rate, world.slot * scenario.slot_s)
     worth = fairness.worth(lead, settings.objective.fairness)
-    view = critic_view(scenario, world, proposal, load, admission(proposal, load, member), worth)
+    view = critic_view(scenario, world, proposal, load, admitted, worth)
     entropies = [-(chance * log_chance).sum(1)[..., None], actor.entropy().expand(batch, devices, -1)]
     return Decision(
         played, plan, view, worth, torch.cat(entropies, -1), actor.drift(mean, held.flatten(0, 1))

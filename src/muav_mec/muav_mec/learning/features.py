@@ -39,16 +39,16 @@ class _Feature(NamedTuple):
     top: float = _LIMIT
 
 
-# These change slowly, and are all that steering reads.
+# Geometry is all that steering reads, so a fleet comes to rest. Given `lead`, UAVs shuttle between clusters.
 _PLACE = {
     "one": _Feature({}, -1, 1),  # Serves as the layers' bias, which then needs no operation of its own.
     "distance": _Feature({"distance2": 0.5}, math.log(150), 1.4),
     "rivalry": _Feature({"rivalry": 1}, 1, 0.6),
-    "lead": _Feature({"lead": 1}, 0, 8),
     "altitude": _Feature({"z_m": 1}, math.log(80), 3),
     "server_distance": _Feature({"server_distance2": 0.5}, math.log(250), 1.6),
 }
 _TASK = {
+    "lead": _Feature({"lead": 1}, 0, 8),
     "snr": _Feature(
         {"gain": 1, "device_max_w": 1, "noise_w_per_hz": -1, "uplink_hz": -1, "devices": 1}, 8, 0.4
     ),

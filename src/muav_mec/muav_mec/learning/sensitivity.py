@@ -73,8 +73,8 @@ def slope_only(values: Tensor) -> Tensor:
     return values - values.detach()
 
 
-def admission(proposal: Proposal, load: Load, member: Tensor) -> Tensor:
-    """[batch, device] 1 for the tasks admitted, with the slope of a smoothed cut.
+def admission(proposal: Proposal, load: Load, member: Tensor) -> tuple[Tensor, Load]:
+    """[batch, device] 1 if admitted, with the slope of a smoothed cut; and the load, sloped in `member` too.
 
     The cut lies where the load is full. Tasks near it gain by a higher priority, or by any fall in
     load; what one gains, the others near the cut give up in proportion to its cost.
@@ -96,9 +96,10 @@ def admission(proposal: Proposal, load: Load, member: Tensor) -> Tensor:
         cost = (held * load.cost).sum(1)
 
     claim = closeness.exp() * priority / (2 * _MARGIN_WIDTH)
-    pressure = load.log_load + total(above[:, None] * member * load.cost) + (claim * cost).sum(1)
+    log_load = load.log_load + slope_only(total(above[:, None] * member * load.cost))
+    pressure = log_load + (claim * cost).sum(1)
     smooth = above * member.sum(1) + claim - near * (pressure / ((near * cost).sum(1) + 1e-9))[:, None]
-    return torch.add(served, slope_only(smooth))
+    return served + slope_only(smooth), load._replace(log_load=log_load)
 
 
 def look_ahead(scenario: Scenario, state: State, proposal: Proposal, load: Load, seconds: float) -> Tensor:

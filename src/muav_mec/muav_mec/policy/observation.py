@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from muav_mec.model.arrays import Array
+from muav_mec.model.arrays import Array, row_sum
 from muav_mec.model.records import State
 from muav_mec.model.scenario import Scenario
 
@@ -17,6 +17,7 @@ OWN_COLUMNS = (
     "max_devices", "server_cpu_hz", "uav_cpu_hz", "uplink_hz", "backhaul_hz", "noise_w_per_hz",
     "device_min_w", "device_max_w", "uav_max_w", "speed_mps", "climb_mps", "max_deadline_s",
 )  # fmt: skip
+_BRAKING_SHARE = 0.7  # Of the acceleration. The rest is left for turning and for the policy to ease off.
 ABSENT_M = 1e8  # Where a peer that is out of service is shown: too far to matter to any device.
 
 
@@ -24,7 +25,7 @@ class Observation(NamedTuple):
     """One row for each deciding UAV; for a whole batch, episode by episode. All float32."""
 
     devices: Array  # [row, device, DEVICE_COLUMNS] the broadcast table, and the UAV's own gain
-    fleet: Array  # [row, uav, 3] positions: its own first, then its peers' beacons
+    fleet: Array  # [row, uav, 3] where it would come to rest, then its peers' beacons
     own: Array  # [row, OWN_COLUMNS] its own state, and the scenario's constants
 
 
@@ -45,7 +46,7 @@ def observe(scenario: Scenario, state: State, uav: int | None = None) -> Observa
     in_service = state.uav_battery_j > 0
     beacons_m = np.where(in_service[..., None], state.uav_position_m, ABSENT_M).astype(np.float32)
     fleet = beacons_m[:, (who[:, None] + np.arange(uavs)) % uavs]
-    fleet[:, :, 0] = state.uav_position_m[:, who]
+    fleet[:, :, 0] = _resting_m(scenario, state.uav_position_m[:, who], state.uav_velocity_mps[:, who])
 
     radio, server, limits = scenario.radio, scenario.server, scenario.uavs
     slot = np.reshape(state.slot, (-1, 1))  # Replayed states are each in a slot of their own.
@@ -65,3 +66,14 @@ def observe(scenario: Scenario, state: State, uav: int | None = None) -> Observa
         scenario.tasks.deadline_s[1] - scenario.decision_delay_s,
     )  # fmt: skip
     return Observation(*(array.reshape(-1, *array.shape[2:]) for array in (table, fleet, own)))
+
+
+def _resting_m(scenario: Scenario, position_m: Array, velocity_mps: Array) -> Array:
+    """Where UAVs would stop if they braked now. A policy that steers from there does not overshoot."""
+    limits = scenario.uavs
+    if limits.acceleration_mps2 is None:
+        return position_m
+    braking_s = np.sqrt(row_sum(velocity_mps**2))[..., None] / (_BRAKING_SHARE * limits.acceleration_mps2)
+    resting_m = position_m + velocity_mps * braking_s / 2
+    resting_m[..., 2] = resting_m[..., 2].clip(*limits.altitude_m)
+    return resting_m

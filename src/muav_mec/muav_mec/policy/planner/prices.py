@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from muav_mec.model.arrays import Array, row_sum
+from muav_mec.model.arrays import Array, cast, row_sum
 from muav_mec.model.channel import rate_bps, rate_slope, signal_hz, spectral_efficiency
 from muav_mec.model.records import State
 from muav_mec.model.scenario import Scenario
@@ -17,6 +17,8 @@ from muav_mec.policy.sharing import total
 
 _DECISIVENESS = 40.0  # CPU weight per share of cost saved by computing on the UAV: all but all-or-nothing.
 _STEP = 0.3  # How far a round moves a price.
+_SENDING_SHARE = 0.42  # Of a deadline, for rationing a battery. An error mends itself as slots pass.
+_IDLE_FALL = 0.8  # An idle CPU's price is aimed no lower than this share of it, or tasks would flock there.
 _LEAST_SNR = 1e-3  # Links are quoted as no worse than this, which is hopeless enough.
 
 
@@ -43,7 +45,7 @@ def blend(old: Array, new: Array, step: float = _STEP) -> Array:
 
 
 class Market:
-    """One slot's tasks at full power."""
+    """One slot's tasks, each at the highest power that its battery could keep up to the end."""
 
     def __init__(self, scenario: Scenario, state: State) -> None:
         self._scenario, radio = scenario, scenario.radio
@@ -51,7 +53,11 @@ class Market:
         self._bits = state.bits[:, None]
         self._time_s = (state.deadline_s - scenario.decision_delay_s).clip(1e-6, None)[:, None]
         self._cpu_hz = self._bits * state.cycles_per_bit[:, None] / self._time_s
-        self._signal_hz = signal_hz(radio, scenario.devices.power_w[1], state.gain)
+        sending_s = _SENDING_SHARE * sum(scenario.tasks.deadline_s) / 2 * max(scenario.slots - state.slot, 1)
+        self.power_w = cast(state.device_battery_j[:, None] / sending_s, state.bits).clip(
+            *scenario.devices.power_w
+        )
+        self._signal_hz = signal_hz(radio, self.power_w, state.gain)
         self._backhaul_signal_hz = signal_hz(radio, scenario.uavs.power_w, state.backhaul_gain)[..., None]
         self._even_bps = rate_bps(self._backhaul_signal_hz, radio.backhaul_hz / scenario.uavs.count) + 1
 
@@ -125,7 +131,9 @@ class Market:
             break_even = prices.uav_cpu * (1 + seated(quotes.cpu_weight) / _DECISIVENESS).clip(0.2, 5)
         else:
             margin, break_even = (shares.alpha + 1e-3) * forwarded * cycles, (left_s / server_s) ** 2
-        idle_price = prices.uav_cpu * ((per_uav(shares.uav_cpu_hz) / scenario.uavs.cpu_hz) ** 2).clip(0.3, 1)
+        idle_price = prices.uav_cpu * ((per_uav(shares.uav_cpu_hz) / scenario.uavs.cpu_hz) ** 2).clip(
+            _IDLE_FALL, 1
+        )
         uav_cpu = np.where(uav_bits > 0, per_uav(margin * break_even) / (per_uav(margin) + 1e-12), idle_price)
 
         # The backhaul is well split when one more hertz would save as much server CPU on every UAV.

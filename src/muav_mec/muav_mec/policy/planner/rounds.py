@@ -12,7 +12,7 @@ from muav_mec.policy.proposal import Proposal
 
 ROUNDS = 12
 _SETTLING_ROUNDS = 3  # Prices adapt to the slot before any task changes its UAV.
-_MEMORY = 0.1  # Weight of this slot's prices in the usual ones.
+_MEMORY = 0.04  # Weight of this slot's prices in the usual ones; more while those are still a guess.
 _WORTH_MOVING = 0.97  # A task moves to a UAV where it costs less than this share.
 
 
@@ -33,7 +33,7 @@ def plan_slot(scenario: Scenario, state: State, worth: Array, usual: Prices | No
             priority=worth[:, None] / quotes.cost,
             uplink_weight=quotes.uplink_weight,
             cpu_weight=quotes.cpu_weight,
-            device_power_w=np.full_like(state.gain, scenario.devices.power_w[1]),
+            device_power_w=np.broadcast_to(market.power_w, state.gain.shape),
             backhaul_weight=prices.backhaul_weight[..., 0],
             uav_power_w=np.full_like(state.backhaul_gain, scenario.uavs.power_w),
             velocity_mps=np.zeros_like(state.uav_velocity_mps),
@@ -47,7 +47,10 @@ def plan_slot(scenario: Scenario, state: State, worth: Array, usual: Prices | No
 
         prices = market.revise(prices, quotes, plan)
         if turn == _SETTLING_ROUNDS:
-            usual = Prices._make(blend(old, new, _MEMORY) for old, new in zip(usual, prices, strict=True))
+            usual = Prices._make(
+                blend(old, new, max(_MEMORY, 2 / (state.slot + 4)))
+                for old, new in zip(usual, prices, strict=True)
+            )
         if turn >= _SETTLING_ROUNDS and (best_worth >= (worth * able.any(1)).sum(-1)).all():
             break
         quotes = market.quote(prices, quotes.uplink_hz)
