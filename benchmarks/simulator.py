@@ -45,6 +45,6 @@ def measure(scenario, batch):
 
 if __name__ == "__main__":
     print("episodes  simulator  its own draws  NumPy's uniforms and normals  (slots/s)")
-    for batch in (1, 64, 2048):
+    for batch in (1, 64, 3000):
         whole, own, plain = measure(load_scenario("paper"), batch)
         print(f"{batch:8}  {whole:9,.0f}  {own:13,.0f}  {plain:28,.0f}")

@@ -15,7 +15,8 @@ def path_gain(path_loss: PathLoss, ground_distance2_m2: Array, altitude_m: Array
     """Power gain before fading, from the squared horizontal distance."""
     xp = namespace(altitude_m)
     exponent = (path_loss.p1 - path_loss.p2 * _DECIBELS_PER_NEPER * xp.log(altitude_m)).clip(2.0, None)
-    log_gain = xp.log(ground_distance2_m2 + altitude_m * altitude_m) * (-0.5 * exponent)
+    log_gain = xp.log(ground_distance2_m2 + altitude_m * altitude_m)
+    log_gain *= -0.5 * exponent
     log_gain += path_loss.gain_at_1m_db / _DECIBELS_PER_NEPER
     return xp.exp(log_gain)
 
@@ -25,7 +26,9 @@ def mean_gain(scenario: Scenario, uav_position_m: Array, device_position_m: Arra
     uav_m = cast(uav_position_m, device_position_m)
     east_m = uav_m[..., 0:1] - device_position_m[..., None, :, 0]
     north_m = uav_m[..., 1:2] - device_position_m[..., None, :, 1]
-    return path_gain(scenario.radio.path_loss, east_m * east_m + north_m * north_m, uav_m[..., 2:3])
+    ground2_m2 = east_m * east_m
+    ground2_m2 += north_m * north_m
+    return path_gain(scenario.radio.path_loss, ground2_m2, uav_m[..., 2:3])
 
 
 def mean_backhaul_gain(scenario: Scenario, uav_position_m: Array) -> Array:

@@ -55,6 +55,11 @@ class _Corrections:
     def velocity(self, asked_mps: Array, speed_mps: float, climb_mps: float) -> Array:
         """C10 and C11."""
         xp = self.xp
+        if abs(asked_mps).max() <= speed_mps:  # Then squaring cannot overflow.
+            squares = cast(asked_mps, self.like) ** 2
+            fastest2 = (squares[..., 0] + squares[..., 1]).max()
+            if fastest2 <= speed_mps**2 * (1 + _SUMMING_ERROR) and squares[..., 2].max() <= climb_mps**2:
+                return cast(asked_mps, self.like)
         east, north = (self.within(asked_mps[..., axis], -speed_mps, speed_mps) for axis in (0, 1))
         level = self.fit(
             xp.stack([east, north]), xp.sqrt(east * east + north * north), speed_mps, lambda factor: factor

@@ -15,7 +15,7 @@ Seeds = Sequence[SeedSequence]
 
 _BLOCK_SLOTS = 32  # Drawn at once, to spread the cost of calling each episode's generator.
 _FLOAT32_DIGITS = 24
-_BLOCK_NUMBERS = 8_000_000
+_BLOCK_NUMBERS = 25_000_000
 
 
 class Purpose(IntEnum):
@@ -62,7 +62,8 @@ class Uniforms:
             self._next = 0
         halves = self._block[:, self._next].view("<i4")
         self._next += 1
-        uniforms = (halves & (2**_FLOAT32_DIGITS - 1)).astype(np.float32)
+        uniforms = np.empty(halves.shape, np.float32)
+        np.bitwise_and(halves, 2**_FLOAT32_DIGITS - 1, out=uniforms, casting="unsafe")
         uniforms *= 2.0**-_FLOAT32_DIGITS
         return uniforms[:, : self._width]
 

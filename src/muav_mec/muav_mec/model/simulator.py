@@ -17,13 +17,12 @@ class Simulator:
         batch, devices, uavs = len(seeds), scenario.devices.count, scenario.uavs.count
         self._luck = luck.SlotLuck(scenario, seeds)
         places = luck.generators(seeds, luck.Stream.PLACES)
-        # Stored axis by axis, as the channel reads all x, then all y.
-        axes_m = np.array([luck.place_devices(scenario, generator).T for generator in places], np.float32)
+        devices_m = [luck.place_devices(scenario, generator) for generator in places]
         undrawn = np.empty(0)
         self.state = self._draw(
             State(
                 slot=0,
-                device_position_m=axes_m.swapaxes(1, 2),
+                device_position_m=np.array(devices_m, np.float32, order="F"),
                 device_battery_j=np.full((batch, devices), scenario.devices.battery_j),
                 success_rate=np.zeros((batch, devices), np.float32),
                 uav_position_m=np.array([luck.place_uavs(scenario, generator) for generator in places]),
@@ -47,11 +46,15 @@ class Simulator:
         return outcome
 
     def _draw(self, state: State) -> State:
-        draw, uav_m = self._luck.draw(), state.uav_position_m.astype(np.float32)
+        draw, uav_m = self._luck.draw(), state.uav_position_m.astype(np.float32, order="F")
+        # With the batch innermost in memory, NumPy broadcasts in long loops and not in many short ones.
+        gain = mean_gain(self.scenario, uav_m, state.device_position_m)
         return state._replace(
             bits=draw.bits,
             cycles_per_bit=draw.cycles_per_bit,
             deadline_s=draw.deadline_s,
-            gain=mean_gain(self.scenario, uav_m, state.device_position_m) * draw.fading,
-            backhaul_gain=mean_backhaul_gain(self.scenario, uav_m) * draw.backhaul_fading,
+            gain=np.multiply(gain, draw.fading, order="C"),
+            backhaul_gain=np.multiply(
+                mean_backhaul_gain(self.scenario, uav_m), draw.backhaul_fading, order="C"
+            ),
         )

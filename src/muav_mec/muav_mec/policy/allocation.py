@@ -14,6 +14,7 @@ from muav_mec.policy.sharing import Demand, Shares, share, total
 
 WEIGHT_LIMIT = 10.0  # Weights are clipped to this, which keeps their factors well inside float32.
 _SAFETY = 1 - 1e-4  # Aim just short of the deadline, so that rounding never makes a task late.
+_SEATS_AT_ONCE = 10_000
 _PACE_STEP, _PACE_STEPS = 0.9, 12  # When all tasks fit, they are hurried to as little as 0.28 deadlines.
 
 
@@ -106,10 +107,16 @@ def admit(scenario: Scenario, state: State, proposal: Proposal, association: Arr
         pace = cast(_PACE_STEP ** np.maximum(rung - last, 0), demand.bits)
         return Plan(device, served, pace, share(scenario, demand, served, pace))
 
+    def fits(rung: Array) -> Array:
+        return server_load(scenario, attempt(rung)) <= 1
+
     low, high = np.zeros(batch, np.int64), last + _PACE_STEPS
+    # One small slot costs by the call and not by the number, so there all rungs are tried at once.
+    at_once = batch == 1 and high[0] * device.size <= _SEATS_AT_ONCE
+    test = fits(np.arange(high[0] + 1)).take if at_once else fits
     while (low < high).any():
         middle = (low + high + 1) // 2
-        fit = server_load(scenario, attempt(middle)) <= 1
+        fit = test(middle)
         low, high = np.where(fit, middle, low), np.where(fit, high, np.maximum(middle - 1, low))
     return attempt(low)
 

@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 
 from muav_mec.errors import InputError
+from muav_mec.model.arrays import Array
 from muav_mec.model.luck import episode_seeds
 from muav_mec.model.scenario import Scenario
 from muav_mec.model.simulator import Simulator
@@ -39,25 +40,28 @@ class OnnxPolicy(BiddingPolicy):
     def __init__(self, scenario: Scenario, path: Path) -> None:
         super().__init__(scenario)
         self._session = _open(path)
+        self._rows_per_run = max(1, _PAIRS_PER_RUN // scenario.devices.count)
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         _check_metadata(path, self.metadata)
         self._rehearse(path)
 
     def propose(self, observation: Observation) -> Proposal:
-        rows, devices, _ = observation.devices.shape
-        step = max(1, _PAIRS_PER_RUN // devices)
+        rows, step = len(observation.own), self._rows_per_run
         if rows <= step:
-            return unpack(*self._session.run(_OUTPUTS, observation._asdict()))
-        named = observation._asdict().items()
-        groups = ({name: array[row : row + step] for name, array in named} for row in range(0, rows, step))
-        outputs = zip(*(self._session.run(_OUTPUTS, group) for group in groups), strict=True)
-        return unpack(*map(np.concatenate, outputs))
+            return unpack(*self._run(*observation))
+        groups = (
+            self._run(*(array[row : row + step] for array in observation)) for row in range(0, rows, step)
+        )
+        return unpack(*map(np.concatenate, zip(*groups, strict=True)))
+
+    def _run(self, devices: Array, fleet: Array, own: Array) -> Array:
+        return self._session.run(_OUTPUTS, {"devices": devices, "fleet": fleet, "own": own})
 
     def _rehearse(self, path: Path) -> None:
         """Decide once now, so that a file that breaks its contract never reaches a flight."""
         observation = observe(self.scenario, Simulator(self.scenario, episode_seeds(0, 1)).state, uav=0)
         try:
-            outputs = self._session.run(_OUTPUTS, observation._asdict())
+            outputs = self._run(*observation)
         except Exception as error:  # onnxruntime's errors share no narrower base.
             raise InputError(f"{path}: does not run as a policy ({_cause(error)}); {_MEND}") from None
         shapes = [(1, self.scenario.devices.count, len(PER_DEVICE_COLUMNS)), (1, len(PER_UAV_COLUMNS))]

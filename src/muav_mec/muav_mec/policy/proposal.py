@@ -29,8 +29,11 @@ class Proposal(NamedTuple):
 
 def unpack(per_device: Array, per_uav: Array) -> Proposal:
     """Name the columns of an actor's two outputs."""
-    bid, priority, uplink, cpu, power_w = (per_device[..., i] for i in range(len(PER_DEVICE_COLUMNS)))
-    return Proposal(bid, priority, uplink, cpu, power_w, per_uav[..., 0], per_uav[..., 1], per_uav[..., 2:])
+    # Spelt out: a loop here is a twentieth of a UAV's whole decision.
+    return Proposal(
+        per_device[..., 0], per_device[..., 1], per_device[..., 2], per_device[..., 3], per_device[..., 4],
+        per_uav[..., 0], per_uav[..., 1], per_uav[..., 2:],
+    )  # fmt: skip
 
 
 def blank_proposal(rows: int, devices: int) -> Proposal:

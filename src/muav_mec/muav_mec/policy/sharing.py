@@ -46,12 +46,13 @@ def total(per_seat: Array) -> Array:
 def share(scenario: Scenario, demand: Demand, served: Array, pace: Array) -> Shares:
     """Divide everything among the seats where `served` is 1, aiming at `pace` [batch] times each deadline.
 
+    The demand of a batch of one may be tried with a batch of `served` and `pace`.
     Per-seat results are as if the seat were served; multiply by `served` for what is handed out.
     """
-    radio, batch = scenario.radio, served.shape[0]
+    radio = scenario.radio
     time_s = demand.time_s * pace[:, None, None]
     tasks = (served, demand.signal_hz, demand.bits / time_s, demand.cycles / time_s, demand.uplink_tilt)
-    uplink_hz = _square_root_rule(radio.uplink_hz, *(x.reshape(batch, -1) for x in tasks))
+    uplink_hz = _square_root_rule(radio.uplink_hz, *(x.reshape(len(x), -1) for x in tasks))
     uplink_hz = uplink_hz.reshape(served.shape)
     uplink_s = demand.bits / (rate_bps(demand.signal_hz, uplink_hz) + _TINY)
     left_s = (time_s - uplink_s).clip(_NO_TIME_S, None)
