@@ -52,11 +52,14 @@ def settling(name):
     velocity = np.array(flown)
     speed, lag = np.linalg.norm(velocity, axis=-1), round(5 / scenario.slot_s)
     fast = (speed[lag:] > 1) & (speed[:-lag] > 1)
-    turned = (fast & ((velocity[lag:] * velocity[:-lag]).sum(-1) < -0.5 * speed[lag:] * speed[:-lag])).any(0)
+    back = fast & ((velocity[lag:] * velocity[:-lag]).sum(-1) < -0.5 * speed[lag:] * speed[:-lag])
+    # One turn shows both before and after the halt, so sightings within 5 s count as one.
+    seen = np.array([back[max(slot - lag, 0) : slot].any(0) for slot in range(len(back))])
+    turns = (back & ~seen).sum(0)
     last = speed[-round(20 / scenario.slot_s) :].mean(0)
     print(
         f"{name}: speed over the last 20 s of 150: median {np.median(last):.2f} m/s, most {last.max():.2f}; "
-        f"{turned.sum()} of {turned.size} UAVs ever turned back within 5 s at over 1 m/s"
+        f"of {turns.size} UAVs, {(turns == 1).sum()} turned back once and {(turns > 1).sum()} more often"
     )
 
 

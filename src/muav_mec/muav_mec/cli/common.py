@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -48,5 +48,9 @@ def print_metrics(metrics: Mapping[str, Any], as_json: bool) -> None:
         print(json.dumps(metrics))
         return
     width = max(map(len, metrics))
-    for name, value in metrics.items():
-        print(f"{name:<{width}}  {format_figure(value)}")
+    print_lines(f"{name:<{width}}  {format_figure(value)}" for name, value in metrics.items())
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """In one write, so that a reader such as `head` cannot close the pipe halfway."""
+    print("".join(f"{line}\n" for line in lines), end="")

@@ -84,6 +84,6 @@ def _print_table(result: Mapping[str, Any]) -> None:
     ]
     lines.append(["ceiling", _cell(result, "ceiling"), *[""] * (len(_COLUMNS) - 1)])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
-    print(f"\n+/- is a 95% interval over episodes; success_gap is against {lines[1][0]}, episode by episode.")
+    rows = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+    note = f"+/- is a 95% interval over episodes; success_gap is against {lines[1][0]}, episode by episode."
+    common.print_lines([*rows, "", note])

@@ -14,7 +14,7 @@ from muav_mec.policy.reference import steer
 
 _REPLAN_SLOTS = 25  # Placement is searched in each of the first so many slots, then once in as many.
 _MEMORY = 0.05  # Weight of the newest slot in the running share of tasks served.
-_FAIRNESS = 0.85  # About the least lift for starved devices that keeps Jain's index at 0.995 on `disaster`.
+_FAIRNESS = 0.85  # A lift for starved devices that just keeps Jain's index at 0.995 on `disaster`.
 
 
 class PlannerPolicy(Policy):
