@@ -17,7 +17,7 @@ from muav_mec.learning.checkpoint import Checkpoint
 from muav_mec.learning.curriculum import compress
 from muav_mec.learning.torch_policy import TorchPolicy
 from muav_mec.model.luck import Purpose, episode_seeds
-from muav_mec.model.scenario import Scenario
+from muav_mec.model.scenario import MAX_DEVICES, Scenario
 from muav_mec.model.simulator import Simulator
 from muav_mec.policy.observation import observe
 from muav_mec.policy.onnx_policy import CONTRACT, CONTRACT_KEY, FORMAT_KEY, POLICY_FORMAT, OnnxPolicy
@@ -50,7 +50,7 @@ def export_policy(checkpoint: Checkpoint, path: Path) -> float:
         resized: tuple[dict[str, int | None], ...] = (
             {},
             _sized(1, 1),
-            _sized(job.scenario.devices.count + 7, min(job.scenario.uavs.count + 2, 9)),
+            _sized(min(job.scenario.devices.count + 7, MAX_DEVICES), min(job.scenario.uavs.count + 2, 9)),
         )
         worst = max(_disagreement(job.scenario.updated(size), actor, trial) for size in resized)
     with atomic_write(path) as stream:
