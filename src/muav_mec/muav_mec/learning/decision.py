@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,6 +9,7 @@ from muav_mec.learning.actor import Actor
 from muav_mec.learning.critic import View, critic_view
 from muav_mec.learning.sensitivity import admission, look_ahead, measure_load, slope_only
 from muav_mec.learning.settings import Settings
+from muav_mec.model.arrays import membership
 from muav_mec.model.records import State
 from muav_mec.model.scenario import Scenario
 from muav_mec.policy import fairness
@@ -48,7 +48,7 @@ def decide(actor: Actor, scenario: Scenario, settings: Settings, state: State) -
 
     world = State._make(torch.as_tensor(field, dtype=torch.float32, device=where) for field in state)
     world = world._replace(slot=world.slot.reshape(-1, 1))
-    held = torch.from_numpy(association[:, None] == np.arange(uavs)[:, None]).to(where).float()
+    held = torch.from_numpy(membership(association, uavs)).to(where).float()
     # A device's real options are the UAV that it got, those with room, and no connection.
     shut = (held.sum(-1) >= scenario.uavs.max_devices) | (world.uav_battery_j == 0)
     logits = proposal.bid + _CLOSED_LOGIT * (shut[..., None] & (held == 0))

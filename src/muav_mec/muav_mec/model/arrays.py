@@ -27,6 +27,11 @@ def row_sum(array: Array) -> Array:
     return np.einsum("...i->...", array) if isinstance(array, np.ndarray) else array.sum(-1)
 
 
+def membership(association: Array, uavs: int) -> Array:
+    """[batch, uav, task] whether each task of a NumPy `association` [batch, task] is on that UAV."""
+    return association[:, None] == np.arange(uavs)[:, None]
+
+
 class ByUav:
     """Moves values between tasks [batch, task] and the UAVs that serve them [batch, uav].
 

@@ -14,6 +14,7 @@ FUSELAGE_DRAG_RATIO = 0.6
 AIR_DENSITY_KG_M3 = 1.225
 ROTOR_SOLIDITY = 0.05
 ROTOR_DISC_M2 = 0.503
+DRAG_KG_PER_M = 0.5 * FUSELAGE_DRAG_RATIO * AIR_DENSITY_KG_M3 * ROTOR_SOLIDITY * ROTOR_DISC_M2
 
 
 def propulsion_w(velocity_mps: Array) -> Array:
@@ -23,8 +24,7 @@ def propulsion_w(velocity_mps: Array) -> Array:
     blade = BLADE_POWER_W * (1 + 3 * speed2 / TIP_SPEED_MPS**2)
     # sqrt(1 + r^2) - r, written so that it does not cancel at speed.
     induced = INDUCED_POWER_W / xp.sqrt(xp.sqrt(1 + ratio * ratio) + ratio)
-    drag = 0.5 * FUSELAGE_DRAG_RATIO * AIR_DENSITY_KG_M3 * ROTOR_SOLIDITY * ROTOR_DISC_M2
-    return blade + induced + drag * speed2 * xp.sqrt(speed2)
+    return blade + induced + DRAG_KG_PER_M * speed2 * xp.sqrt(speed2)
 
 
 def device_energy_j(power_w: Array, uplink_s: Array, deadline_s: Array) -> Array:

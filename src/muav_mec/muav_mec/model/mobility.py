@@ -18,6 +18,12 @@ def shorten(vector: Array, limit: float) -> Array:
     return vector * (limit / length.clip(max(limit, 1e-12), None))[..., None]
 
 
+def shorten_level_and_vertical(vector: Array, level_limit: float, vertical_limit: float) -> Array:
+    """Limit the two parts of vectors [..., 3] apart, as C10 and C11 do."""
+    parts = [shorten(vector[..., :2], level_limit), vector[..., 2:].clip(-vertical_limit, vertical_limit)]
+    return namespace(vector).concat(parts, axis=-1)
+
+
 def fly(scenario: Scenario, position_m: Array, velocity_mps: Array, command_mps: Array) -> Flight:
     """Fly one slot on a command that is within C10 and C11."""
     xp, uavs = namespace(position_m), scenario.uavs

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from muav_mec.model.arrays import Array, ByUav, cast, namespace
+from muav_mec.model.arrays import Array, ByUav, cast, membership, namespace
 from muav_mec.model.channel import signal_hz
 from muav_mec.model.records import UNSERVED, Action, State
 from muav_mec.model.scenario import Scenario
@@ -88,7 +88,7 @@ def admit(scenario: Scenario, state: State, proposal: Proposal, association: Arr
     Tasks of equal priority stand or fall together, and the highest priority is always served.
     """
     batch, uavs, _ = state.gain.shape
-    member = association[:, None] == np.arange(uavs)[:, None]
+    member = membership(association, uavs)
     seats = max(1, member.sum(-1).max())
     device = np.argsort(np.where(member, -proposal.cpu_weight, np.inf), axis=-1, kind="stable")[..., :seats]
     demand = seat(scenario, state, proposal, device)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from muav_mec.model.arrays import Array
+from muav_mec.model.arrays import Array, membership
 from muav_mec.model.records import UNSERVED
 
 
@@ -13,10 +13,9 @@ def match(bid: Array, room: int) -> Array:
     of that walk for a whole batch in a few rounds.
     """
     bid = np.where(bid > 0, bid, 0)
-    uavs = np.arange(bid.shape[1])[:, None]
     while True:
         best = bid.argmax(1)
-        held = (best[:, None] == uavs) & (bid > 0)
+        held = membership(best, bid.shape[1]) & (bid > 0)
         episode, uav = np.nonzero(held.sum(-1) > room)
         if not len(episode):
             return np.where(held.any(1), best, UNSERVED)

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from muav_mec.model import luck
-from muav_mec.model.arrays import Array, ByUav, cast, row_sum
+from muav_mec.model.arrays import Array, ByUav, cast, membership, row_sum
 from muav_mec.model.channel import path_gain
-from muav_mec.model.mobility import shorten
+from muav_mec.model.mobility import shorten_level_and_vertical
 from muav_mec.model.records import UNSERVED, Action, State
 from muav_mec.model.scenario import Scenario
 from muav_mec.policy.allocation import allocate
@@ -31,7 +31,7 @@ class RandomPolicy(Policy):
         per_device, per_uav = np.split(self._uniforms.draw(), [6 * devices], axis=1)
         pick, queue, power, alpha, local, remote = per_device.reshape(batch, 6, devices).swapaxes(0, 1)
         uav_power, speed, heading, climb = per_uav.reshape(batch, 4, uavs).swapaxes(0, 1)
-        wanted = (pick * (uavs + 1)).astype(np.int64)[:, None] == np.arange(uavs)[:, None]
+        wanted = membership((pick * (uavs + 1)).astype(np.int64), uavs)
         association = _match_in_service(scenario, state, wanted * (1 + queue[:, None]))
         east, north = (speed * limits.speed_mps * f(heading * 2 * math.pi) for f in (np.cos, np.sin))
         return _plain_action(
@@ -47,7 +47,7 @@ class NearestPolicy(Policy):
     def grant(self, state: State, proposal: Proposal) -> Action:
         scenario, limits = self.scenario, self.scenario.uavs
         closeness = _closeness(state)
-        nearest = closeness.argmax(1)[:, None] == np.arange(limits.count)[:, None]
+        nearest = membership(closeness.argmax(1), limits.count)
         association = _match_in_service(scenario, state, closeness * nearest)
         fleet_hz = limits.count * limits.cpu_hz
         ones = np.ones_like(state.bits)
@@ -95,9 +95,7 @@ def steer(scenario: Scenario, state: State, target_m: Array) -> Array:
         distance_m = np.sqrt(row_sum(offset_m**2))[..., None]
         braking_mps = np.sqrt(limits.acceleration_mps2 * distance_m)  # Plans on half the acceleration.
         velocity_mps = offset_m / np.maximum(distance_m / (braking_mps + 1e-9), 2 * scenario.slot_s)
-    level_mps = shorten(velocity_mps[..., :2], limits.speed_mps)
-    climb_mps = velocity_mps[..., 2:].clip(-limits.climb_mps, limits.climb_mps)
-    return np.concatenate([level_mps, climb_mps], axis=-1).astype(np.float32)
+    return shorten_level_and_vertical(velocity_mps, limits.speed_mps, limits.climb_mps).astype(np.float32)
 
 
 def _closeness(state: State) -> Array:

@@ -9,9 +9,6 @@ from transforms3d.quaternions import mat2quat
 from muav_mec.model import energy
 from muav_mec.model.arrays import Array
 
-_DRAG_KG_PER_M = (
-    0.5 * energy.FUSELAGE_DRAG_RATIO * energy.AIR_DENSITY_KG_M3 * energy.ROTOR_SOLIDITY * energy.ROTOR_DISC_M2
-)
 # The weight that the rotor carries in hover, by momentum theory: 20 N.
 _WEIGHT_N = 2 * energy.AIR_DENSITY_KG_M3 * energy.ROTOR_DISC_M2 * energy.INDUCED_SPEED_MPS**2
 
@@ -19,7 +16,7 @@ _WEIGHT_N = 2 * energy.AIR_DENSITY_KG_M3 * energy.ROTOR_DISC_M2 * energy.INDUCED
 def attitude(velocity_mps: Array) -> Array:
     """The rotation [3, 3] from body to map: nose along the track, and down as far as drag requires."""
     east_mps, north_mps = velocity_mps[:2]
-    pitch = math.atan2(_DRAG_KG_PER_M * (east_mps**2 + north_mps**2), _WEIGHT_N)
+    pitch = math.atan2(energy.DRAG_KG_PER_M * (east_mps**2 + north_mps**2), _WEIGHT_N)
     return euler2mat(0.0, pitch, math.atan2(north_mps, east_mps))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from muav_mec.model.arrays import Array, row_sum
 from muav_mec.model.channel import mean_backhaul_gain, mean_gain, signal_hz, spectral_efficiency
-from muav_mec.model.mobility import shorten
+from muav_mec.model.mobility import shorten_level_and_vertical
 from muav_mec.model.records import State
 from muav_mec.model.scenario import Scenario
 from muav_mec.policy.reference import best_altitude_m
@@ -21,11 +21,8 @@ _CANDIDATES = 16
 _CANDIDATE_PAIRS = 50_000  # Large fleets try fewer candidates, down to three.
 _DESCENT_STEPS = 4
 _BALANCING_STEPS = 8
-_FLIGHT_SAMPLES = (
-    0.05,
-    0.2,
-    0.6,
-)  # Parts of the time left at which a flight is priced; later ones get replanned.
+# Parts of the time left at which a flight is priced; later ones get replanned.
+_FLIGHT_SAMPLES = (0.05, 0.2, 0.6)
 _LOYALTY = 0.9995  # A new plan must be this much cheaper, or the fleet would dither.
 # Fitted. A real plan gets more from a backhaul than the mean task would: it forwards the tasks with the
 # most cycles per bit and the longest deadlines, and moves spectrum to whichever link needs it in that slot.
@@ -156,6 +153,7 @@ def _uncross(here_m: Array, target_m: Array, in_service: Array) -> Array:
 
 
 def _on_the_way(scenario: Scenario, here_m: Array, target_m: Array, after_s: float) -> Array:
-    climb_m = scenario.uavs.climb_mps * after_s
-    level_m = shorten((target_m - here_m)[..., :2], scenario.uavs.speed_mps * after_s)
-    return here_m + np.concatenate([level_m, (target_m - here_m)[..., 2:].clip(-climb_m, climb_m)], axis=-1)
+    uavs = scenario.uavs
+    return here_m + shorten_level_and_vertical(
+        target_m - here_m, uavs.speed_mps * after_s, uavs.climb_mps * after_s
+    )

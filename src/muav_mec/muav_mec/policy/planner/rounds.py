@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from muav_mec.model.arrays import Array, ByUav
+from muav_mec.model.arrays import Array, ByUav, membership
 from muav_mec.model.records import Action, State
 from muav_mec.model.scenario import Scenario
 from muav_mec.policy.allocation import admit, server_load, serviceable, to_action
@@ -26,7 +26,7 @@ def plan_slot(scenario: Scenario, state: State, worth: Array, usual: Prices | No
     prices = usual = usual or market.opening_prices()
     quotes = market.quote(prices, market.quote(prices).uplink_hz)
     association = match(_regret(able / quotes.cost), room)
-    best, best_worth = None, np.full(len(worth), -1.0)
+    best, best_worth, all_worth = None, np.full(len(worth), -1.0), (worth * able.any(1)).sum(-1)
     for turn in range(1, ROUNDS + 1):
         proposal = Proposal(
             bid=able,
@@ -51,7 +51,7 @@ def plan_slot(scenario: Scenario, state: State, worth: Array, usual: Prices | No
                 blend(old, new, max(_MEMORY, 2 / (state.slot + 4)))
                 for old, new in zip(usual, prices, strict=True)
             )
-        if turn >= _SETTLING_ROUNDS and (best_worth >= (worth * able.any(1)).sum(-1)).all():
+        if turn == ROUNDS or (turn >= _SETTLING_ROUNDS and (best_worth >= all_worth).all()):
             break
         quotes = market.quote(prices, quotes.uplink_hz)
         if turn >= _SETTLING_ROUNDS - 1:
@@ -72,7 +72,7 @@ def _moved(association: Array, cost: Array, room: int) -> Array:
     """Move the served task that gains most by it; the unserved take the cheapest seats that are left."""
     batch, uavs, devices = cost.shape
     served = (association >= 0)[:, None]
-    held = association[:, None] == np.arange(uavs)[:, None]
+    held = membership(association, uavs)
     open_seat = served & (held.sum(-1, keepdims=True) < room)
     own_cost = np.where(served, ByUav(association, uavs).pick(cost)[:, None], 0)
     gain = np.where(open_seat, own_cost * _WORTH_MOVING - cost, 0).reshape(batch, -1)
