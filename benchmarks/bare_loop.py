@@ -11,7 +11,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.experimental.events_executor import EventsExecutor
 from std_msgs.msg import Empty
 
-from muav_mec.ros.node import KEPT, NEWEST
+from muav_mec.ros.nodes.base import KEPT, NEWEST
 
 EXECUTORS = {"default": SingleThreadedExecutor, "events": EventsExecutor}
 

@@ -8,7 +8,7 @@ import time
 import numpy as np
 import torch
 
-from muav_mec.learning.actor import SetActor
+from muav_mec.learning.networks.actor import SetActor
 from muav_mec.learning.settings import Settings
 from muav_mec.learning.torch_policy import TorchPolicy
 from muav_mec.model.luck import episode_seeds

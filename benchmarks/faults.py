@@ -11,7 +11,7 @@ import numpy as np
 from ros_loop import fly
 
 from muav_mec.model.luck import episode_seeds
-from muav_mec.model.metrics import Tally
+from muav_mec.model.metrics import MetricsAccumulator
 from muav_mec.model.scenario import load_scenario
 from muav_mec.model.simulator import Simulator
 from muav_mec.policy.catalog import load_policy
@@ -23,7 +23,7 @@ EPISODES = 64
 LOSS_SLOT = 50
 
 
-def success(tally: Tally) -> float:
+def success(tally: MetricsAccumulator) -> float:
     return tally.summary()["success_rate"]
 
 
@@ -36,7 +36,7 @@ def filter_cost() -> None:
     for name in MODELS:
         scenario, seeds = load_scenario(name), episode_seeds(SEEDS[0], EPISODES)
         world, policy = Simulator(scenario, seeds), load_policy(name, scenario, seeds)
-        tally = Tally(scenario, EPISODES)
+        tally = MetricsAccumulator(scenario, EPISODES)
         while not world.done:
             tally.add(world.step(policy.act(world.state)))
         filtered = success(evaluate(scenario, name, EPISODES, SEEDS[0]))

@@ -13,8 +13,8 @@ import time
 from muav_mec.model.luck import episode_seeds
 from muav_mec.model.scenario import load_scenario
 from muav_mec.model.simulator import Simulator
-from muav_mec.policy.catalog import default_policy
-from muav_mec.policy.reference import NearestPolicy
+from muav_mec.policy.baselines import NearestPolicy
+from muav_mec.resources import default_policy
 from muav_mec.study.evaluation import evaluate
 
 SEEDS = (2028, 2029, 2030)

@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 from muav_mec.model.scenario import load_scenario
-from muav_mec.ros.isolation import isolated_environment
+from muav_mec.ros.bringup.isolation import isolated_environment
 
 SIM = [sys.executable, "-m", "muav_mec.cli.main", "sim", "--json"]
 BARE = [sys.executable, str(Path(__file__).with_name("bare_loop.py"))]

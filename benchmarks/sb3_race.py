@@ -17,8 +17,8 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from muav_mec.envs.vector import FleetVectorEnv
-from muav_mec.learning.curriculum import compress
 from muav_mec.learning.job import make_job
+from muav_mec.learning.randomisation import compress
 from muav_mec.learning.torch_policy import TorchPolicy
 from muav_mec.learning.trainer import Trainer, fresh_checkpoint
 from muav_mec.study.evaluation import evaluate

@@ -7,10 +7,10 @@ import time
 
 import numpy as np
 
-from muav_mec.model.luck import SlotLuck, episode_seeds
+from muav_mec.model.luck import SlotSampler, episode_seeds
 from muav_mec.model.scenario import load_scenario
 from muav_mec.model.simulator import Simulator
-from muav_mec.policy.reference import NearestPolicy
+from muav_mec.policy.baselines import NearestPolicy
 
 REPEATS = 3
 
@@ -36,7 +36,7 @@ def measure(scenario, batch):
         action = NearestPolicy(scenario).act(simulator.state)
         steps = (
             lambda s=simulator, a=action: s.step(a),
-            SlotLuck(scenario, episode_seeds(seed, batch)).draw,
+            SlotSampler(scenario, episode_seeds(seed, batch)).draw,
             plain_draws,
         )
         rates.append([slots_per_s(step, batch, scenario.slots) for step in steps])

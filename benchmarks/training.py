@@ -9,9 +9,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from muav_mec.learning.checkpoint import load_checkpoint
 from muav_mec.learning.job import make_job
-from muav_mec.learning.run import train
+from muav_mec.learning.runner import train
+from muav_mec.learning.storage.checkpoint import load_checkpoint
 from muav_mec.learning.torch_policy import TorchPolicy
 from muav_mec.study.evaluation import evaluate
 

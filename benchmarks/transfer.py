@@ -8,7 +8,8 @@ import numpy as np
 from muav_mec.model.luck import episode_seeds
 from muav_mec.model.scenario import load_scenario
 from muav_mec.model.simulator import Simulator
-from muav_mec.policy.catalog import load_policy, shipped_models
+from muav_mec.policy.catalog import load_policy
+from muav_mec.resources import shipped_models
 from muav_mec.study.comparison import compare
 from muav_mec.study.evaluation import evaluate
 

@@ -8,9 +8,9 @@ The arguments are the fields of `GroundOptions`.
 
 from launch import LaunchDescription
 
-from muav_mec.ros.field import describe_ground
-from muav_mec.ros.launching import launch_description
-from muav_mec.ros.options import GroundOptions
+from muav_mec.ros.bringup.field import describe_ground
+from muav_mec.ros.bringup.launching import launch_description
+from muav_mec.ros.bringup.options import GroundOptions
 
 
 def generate_launch_description() -> LaunchDescription:

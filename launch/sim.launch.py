@@ -8,9 +8,9 @@ The arguments are the fields of `SimOptions`.
 
 from launch import LaunchDescription
 
-from muav_mec.ros.fleet import describe_sim
-from muav_mec.ros.launching import launch_description
-from muav_mec.ros.options import SimOptions
+from muav_mec.ros.bringup.launching import launch_description
+from muav_mec.ros.bringup.options import SimOptions
+from muav_mec.ros.bringup.simulation import describe_sim
 
 
 def generate_launch_description() -> LaunchDescription:

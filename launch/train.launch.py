@@ -8,9 +8,9 @@ The arguments are the fields of `TrainOptions`.
 
 from launch import LaunchDescription
 
-from muav_mec.ros.launching import launch_description
-from muav_mec.ros.options import TrainOptions
-from muav_mec.ros.training import describe_training
+from muav_mec.ros.bringup.launching import launch_description
+from muav_mec.ros.bringup.options import TrainOptions
+from muav_mec.ros.bringup.training import describe_training
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -8,9 +8,9 @@ The arguments are the fields of `UavOptions`.
 
 from launch import LaunchDescription
 
-from muav_mec.ros.field import describe_uav
-from muav_mec.ros.launching import launch_description
-from muav_mec.ros.options import UavOptions
+from muav_mec.ros.bringup.field import describe_uav
+from muav_mec.ros.bringup.launching import launch_description
+from muav_mec.ros.bringup.options import UavOptions
 
 
 def generate_launch_description() -> LaunchDescription:

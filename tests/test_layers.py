@@ -8,18 +8,44 @@ import pytest
 import muav_mec
 
 PACKAGE = Path(muav_mec.__file__).parent
-BASE = {"errors", "files", "resources", "numpy"}
-MODEL = BASE | {"model", "array_api_compat", "pydantic", "pydantic_core", "pymap3d", "yaml"}
-POLICY = MODEL | {"policy", "onnxruntime"}
+BASE = {"errors", "files", "folder_lock", "resources", "user_code", "numpy"}
+CONFIG = BASE | {"config", "pydantic", "pydantic_core", "pymap3d", "yaml"}
+MODEL = CONFIG | {"model", "array_api_compat"}
+SAFETY = MODEL | {"safety"}
+# The manual shows `Proposal` in `policy`, and it is what the allocation reads.
+ALLOCATION = MODEL | {"allocation", "policy.proposal"}
+POLICY = ALLOCATION | {"policy", "onnxruntime"}
+STUDY = POLICY | SAFETY | {"study"}
+FLIGHT = STUDY | {"flight", "pymavlink"}
+ROS_2 = {"rclpy", "launch", "transforms3d", "builtin_interfaces", "rcl_interfaces", "std_srvs"} | {
+    f"{name}_msgs"
+    for name in [
+        "muav_mec",
+        "diagnostic",
+        "geometry",
+        "lifecycle",
+        "nav",
+        "rosgraph",
+        "sensor",
+        "std",
+        "tf2",
+        "visualization",
+    ]
+}
 ALLOWED = {
+    "config": CONFIG | {"model.arrays"},
     "model": MODEL,
+    "safety": SAFETY,
+    "allocation": ALLOCATION,
     "policy": POLICY,
-    "study": POLICY | {"study"},
-    "envs": POLICY | {"envs", "gymnasium", "pettingzoo", "jax"},
-    "plots": MODEL | {"plots", "matplotlib"},
-    "flight": POLICY | {"flight", "pymavlink"},
-    "learning": POLICY | {"study", "learning", "torch", "onnx", "matplotlib"},
-    "experiment": POLICY | {"study", "learning", "experiment", "matplotlib", "jinja2", "ray"},
+    "study": STUDY,
+    "envs": STUDY | {"envs", "gymnasium", "pettingzoo", "jax"},
+    "plots": STUDY | {"plots", "matplotlib"},
+    "flight": FLIGHT,
+    "learning": STUDY | {"learning", "torch", "onnx", "matplotlib"},
+    "study/runs": STUDY | {"learning", "matplotlib", "jinja2", "ray"},
+    "ros": FLIGHT | ROS_2 | {"ros", "learning", "tqdm"},
+    "cli": FLIGHT | {"cli", "learning", "plots", "ros", "tqdm"},
 }
 
 
@@ -28,18 +54,23 @@ def imported(path):
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
                 name = f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
-                yield name.removeprefix("muav_mec.").split(".")[0]
+                yield name.removeprefix("muav_mec.")
 
 
 @pytest.mark.parametrize("layer", ALLOWED)
 def test_imports_point_one_way(layer):
-    used = {name for path in (PACKAGE / layer).rglob("*.py") for name in imported(path)}
-    assert used - set(sys.stdlib_module_names) <= ALLOWED[layer]
+    inner = [PACKAGE / other for other in ALLOWED if other.startswith(f"{layer}/")]
+    paths = [path for path in (PACKAGE / layer).rglob("*.py") if path.parent not in inner]
+    allowed = tuple(f"{name}." for name in ALLOWED[layer] | set(sys.stdlib_module_names))
+    assert paths
+    assert {name for path in paths for name in imported(path) if not f"{name}.".startswith(allowed)} == set()
 
 
 def test_of_the_nodes_only_the_trainer_needs_torch():
     needing = {
-        path.stem for path in (PACKAGE / "ros").rglob("*.py") if {"torch", "learning"} & set(imported(path))
+        path.stem
+        for path in (PACKAGE / "ros").rglob("*.py")
+        if any(name.startswith(("torch", "learning")) for name in imported(path))
     }
     assert needing <= {"trainer", "training"}
 

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from muav_mec.model.scenario import builtin_scenarios, load_scenario
+from muav_mec.config.loading import builtin_scenarios
+from muav_mec.model.scenario import load_scenario
 
 
 @pytest.mark.parametrize("name", builtin_scenarios())

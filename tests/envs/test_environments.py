@@ -6,7 +6,7 @@ import pytest
 
 from muav_mec.errors import InputError
 from muav_mec.model.luck import episode_seeds
-from muav_mec.model.metrics import Tally
+from muav_mec.model.metrics import MetricsAccumulator
 from muav_mec.model.simulator import Simulator
 from muav_mec.policy.features import featurise, to_vector
 from muav_mec.policy.function_policy import FunctionPolicy
@@ -76,7 +76,7 @@ def test_a_step_is_the_simulator_s_slot_with_every_limit_enforced(mapping, devic
         NAME, 4, scenario="disaster", overrides=overrides, mapping=mapping, reward="paper", jit=jit
     )
     scenario, generator = envs.episodes.scenario, np.random.default_rng(0)
-    simulator, tally = Simulator(scenario, episode_seeds(7, 4)), Tally(scenario, 4)
+    simulator, tally = Simulator(scenario, episode_seeds(7, 4)), MetricsAccumulator(scenario, 4)
     rows, _ = envs.reset(seed=7)
     while not simulator.done:
         seen = observe(scenario, simulator.state)

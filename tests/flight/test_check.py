@@ -6,8 +6,8 @@ pytest.importorskip("pymavlink")
 
 from vehicle import EAST_M, NORTH_M, Vehicle, fleet_of
 
+from muav_mec.config.fleet_file import load_fleet
 from muav_mec.flight import preflight
-from muav_mec.flight.fleet_file import load_fleet
 from muav_mec.resources import CONFIG_DIR
 
 LINK = {"kind": "px4", "link": "udpin:127.0.0.1:14540", "system_id": 1}

@@ -104,7 +104,7 @@ def test_flying_needs_neither_torch_nor_plotting_and_training_no_ros():
 
 
 def test_package_xml_names_every_ros_package_that_is_imported():
-    sources = "".join(path.read_text() for path in (ROOT / "src/muav_mec/muav_mec/ros").glob("*.py"))
+    sources = "".join(path.read_text() for path in (ROOT / "src/muav_mec/muav_mec/ros").rglob("*.py"))
     imported = set(re.findall(r"^\s*(?:from|import) (\w+_(?:msgs|srvs|interfaces)|rclpy)\b", sources, re.M))
     declared = {key.text for key in ElementTree.parse(ROOT / "src/muav_mec/package.xml").iter("exec_depend")}
 

@@ -6,17 +6,17 @@ import pytest
 import torch
 
 from muav_mec.errors import InputError
-from muav_mec.learning import critic
-from muav_mec.learning.checkpoint import snapshot
+from muav_mec.learning.algorithms.musac import MuSac, MuSacWithoutModel
+from muav_mec.learning.algorithms.ppo import Ppo
+from muav_mec.learning.algorithms.td3 import Td3
 from muav_mec.learning.decision import decide
 from muav_mec.learning.export import export_policy
 from muav_mec.learning.job import make_job
-from muav_mec.learning.lateness import measure_lateness
-from muav_mec.learning.musac import MuSac, MuSacWithoutModel
-from muav_mec.learning.ppo import Ppo
-from muav_mec.learning.replay import play_round
+from muav_mec.learning.networks import model_critic
+from muav_mec.learning.networks.latency_gradient import latency_gradient
 from muav_mec.learning.settings import settings_from
-from muav_mec.learning.td3 import Td3
+from muav_mec.learning.storage.checkpoint import snapshot
+from muav_mec.learning.storage.replay import play_round
 from muav_mec.learning.torch_policy import TorchPolicy
 from muav_mec.learning.trainer import Trainer, fresh_checkpoint
 from muav_mec.model.luck import episode_seeds
@@ -87,8 +87,8 @@ def test_a_flat_actor_follows_its_critics_to_a_rewarded_action(kind, sign):
 
 def test_critics_that_are_not_told_the_model_learn_the_rewards(monkeypatch):
     """This ablation's actor needs some 1,000 steps to gain, so only the full study shows that."""
-    for name in ("measure_load", "measure_lateness"):
-        monkeypatch.delattr(critic, name)
+    for name in ("load_gradient", "latency_gradient"):
+        monkeypatch.delattr(model_critic, name)
     learner = MuSacWithoutModel(small("mu-sac-no-model", discount=0), SHORT, CPU)
     played = played_by(learner, slots=10)
     for step in range(80):
@@ -122,7 +122,7 @@ def test_the_lateness_told_to_the_critic_is_the_simulators(start):
     served = decision.association >= 0
     expected = 1.5 * np.tanh(np.log(outcome.latency_s / state.deadline_s)[served] / 1.5)
     assert served.sum() > 40
-    assert measure_lateness(decision, 1.0)[0].detach().numpy()[served] == pytest.approx(expected, abs=1e-3)
+    assert latency_gradient(decision, 1.0)[0].detach().numpy()[served] == pytest.approx(expected, abs=1e-3)
 
 
 def test_td3_moves_its_actor_on_every_second_step_alone():

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from muav_mec.learning.checkpoint import load_checkpoint
+from muav_mec.learning.storage.checkpoint import load_checkpoint
 from muav_mec.learning.torch_policy import TorchPolicy
 from muav_mec.learning.trainer import Trainer
 from muav_mec.study.evaluation import evaluate

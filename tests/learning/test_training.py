@@ -15,9 +15,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import muav_mec
 from muav_mec.errors import ExportError, InputError
 from muav_mec.learning import export
-from muav_mec.learning.checkpoint import load_checkpoint
 from muav_mec.learning.job import make_job
-from muav_mec.learning.run import train
+from muav_mec.learning.runner import train
+from muav_mec.learning.storage.checkpoint import load_checkpoint
 from muav_mec.learning.trainer import Trainer, fresh_checkpoint
 from muav_mec.model.scenario import load_scenario
 from muav_mec.resources import MODELS_DIR

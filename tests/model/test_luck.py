@@ -30,11 +30,11 @@ def test_a_seed_fixes_the_luck_whatever_the_policy_the_batch_or_the_block(start,
 
 def test_no_two_seeds_or_purposes_share_an_episode():
     seeds = [s for seed in (0, 1) for purpose in luck.Purpose for s in luck.episode_seeds(seed, 8, purpose)]
-    assert len(np.unique(luck.SlotLuck(load_scenario("paper"), seeds).draw().bits, axis=0)) == len(seeds)
+    assert len(np.unique(luck.SlotSampler(load_scenario("paper"), seeds).draw().bits, axis=0)) == len(seeds)
 
 
 def test_fading_is_rician_and_tasks_are_uniform_and_independent():
-    draw = luck.SlotLuck(load_scenario("paper"), luck.episode_seeds(0, 1000)).draw()
+    draw = luck.SlotSampler(load_scenario("paper"), luck.episode_seeds(0, 1000)).draw()
     # With a factor of 10, 2 * 11 * |h|^2 is non-central chi-squared: 2 degrees, non-centrality 20.
     for fading in (draw.fading, draw.backhaul_fading):
         assert stats.kstest(22 * fading.ravel(), stats.ncx2(2, 20).cdf).pvalue > 0.01

@@ -3,8 +3,9 @@ import pytest
 import torch
 from scipy.optimize import brentq, minimize_scalar
 
+from muav_mec.config.channel import PathLoss
 from muav_mec.model.channel import best_overhead_gain, path_gain
-from muav_mec.model.path_loss import MODELS, PathLoss
+from muav_mec.model.path_loss import MODELS
 from muav_mec.model.scenario import load_scenario
 from muav_mec.study.evaluation import evaluate
 

@@ -6,10 +6,10 @@ import pytest
 from matplotlib.image import imread
 
 from muav_mec.model.scenario import load_scenario
-from muav_mec.model.trace import Trace, load_trace
-from muav_mec.plots.fates import count_fates
+from muav_mec.plots.failure_causes import count_causes
 from muav_mec.plots.overview import overview
 from muav_mec.study.evaluation import evaluate
+from muav_mec.study.trace import Trace, load_trace
 
 EASY = "slots=5 uavs.max_devices=20 tasks.bits=[1e3,2e3]"
 
@@ -40,15 +40,15 @@ def record(values="", name="run.npz", episodes=2):
     ],
 )
 def test_failures_are_put_down_to_the_resource_that_was_starved(values, expected):
-    assert {fate: count for fate, count in count_fates(record(values)).items() if count} == expected
+    assert {fate: count for fate, count in count_causes(record(values)).items() if count} == expected
 
 
 def test_the_map_shows_devices_where_the_site_s_file_has_them():
     Path("sites.csv").write_text("x,y,arrival_probability\n-300,7000,1\n400,7100,0")
     recording = record("devices.layout.kind=file devices.layout.path=sites.csv")
-    fates = count_fates(recording)
-    assert sum(fates.values()) == 10
-    axes = overview(recording, fates, 0, "run").axes[0]
+    causes = count_causes(recording)
+    assert sum(causes.values()) == 10
+    axes = overview(recording, causes, 0, "run").axes[0]
     assert axes.collections[0].get_offsets().tolist() == [[-300, 7000], [400, 7100]]
 
 
@@ -96,7 +96,7 @@ def test_bad_input_gets_status_2_and_one_line(cli, words, message):
 
 def test_every_tick_in_percent_stands_where_its_label_says():
     recording = record("slots=40 uavs.max_devices=6")
-    figure = overview(recording, count_fates(recording), 0, "run")
+    figure = overview(recording, count_causes(recording), 0, "run")
     figure.draw_without_rendering()
     ticks = [
         (at, float(label.get_text()[:-1]) / 100)

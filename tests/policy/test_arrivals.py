@@ -3,11 +3,11 @@ import pytest
 
 from muav_mec.model.luck import episode_seeds
 from muav_mec.model.scenario import load_scenario
-from muav_mec.model.trace import Trace
+from muav_mec.policy.baselines import NearestPolicy
 from muav_mec.policy.catalog import load_policy
-from muav_mec.policy.reference import NearestPolicy
 from muav_mec.study.ceiling import ceiling
 from muav_mec.study.evaluation import evaluate
+from muav_mec.study.trace import Trace
 
 pytestmark = pytest.mark.filterwarnings("error")
 

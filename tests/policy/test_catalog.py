@@ -5,8 +5,8 @@ import pytest
 from muav_mec.errors import InputError
 from muav_mec.model.luck import episode_seeds
 from muav_mec.model.scenario import load_scenario
-from muav_mec.policy.catalog import load_policy, shipped_models
-from muav_mec.resources import MODELS_DIR
+from muav_mec.policy.catalog import load_policy
+from muav_mec.resources import MODELS_DIR, shipped_models
 from muav_mec.study.evaluation import evaluate
 
 UNSEEN = 424242

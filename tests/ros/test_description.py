@@ -7,17 +7,17 @@ import pytest
 
 from muav_mec.cli.main import main
 from muav_mec.errors import InputError
-from muav_mec.ros.fleet import describe_sim
-from muav_mec.ros.isolation import isolated_environment
-from muav_mec.ros.options import SimOptions, TrainOptions, parse_options
-from muav_mec.ros.parameters import (
+from muav_mec.ros.bringup.isolation import isolated_environment
+from muav_mec.ros.bringup.options import SimOptions, TrainOptions, parse_options
+from muav_mec.ros.bringup.parameters import (
     ServerTuning,
     SimulatorTuning,
     TrainerTuning,
     VisualizerTuning,
     read_tunings,
 )
-from muav_mec.ros.training import describe_training
+from muav_mec.ros.bringup.simulation import describe_sim
+from muav_mec.ros.bringup.training import describe_training
 
 
 def sim(**words):
@@ -40,8 +40,8 @@ def test_each_uav_has_a_process_and_a_namespace_of_its_own():
     programs = sim(uavs=2, namespace="/field/", markers="false", rviz="false")
 
     assert list(programs) == ["simulator", "ground_server", "uav_0", "uav_1"]
-    assert {"__ns:=/field/uav_1", "uav_id:=1", "uavs:=2"} <= set(programs["uav_1"].words)
-    assert "__ns:=/field" in programs["simulator"].words
+    assert {"__ns:=/field/uav_1", "uav_id:=1", "uavs:=2"} <= set(programs["uav_1"].argv)
+    assert "__ns:=/field" in programs["simulator"].argv
 
 
 def test_rviz_opens_only_where_there_is_a_display_and_yields_the_cpu(desktop, monkeypatch):
@@ -58,8 +58,8 @@ def test_rviz_opens_only_where_there_is_a_display_and_yields_the_cpu(desktop, mo
 def test_a_recorded_run_waits_for_the_recorder_and_overwrites_nothing(desktop, tmp_path):
     programs = sim(record=tmp_path / "bag")
 
-    assert programs["recorder"].words == ("ros2", "bag", "record", "--all", "--output", str(tmp_path / "bag"))
-    assert 'audience:="snapshot outcome"' in programs["simulator"].words
+    assert programs["recorder"].argv == ("ros2", "bag", "record", "--all", "--output", str(tmp_path / "bag"))
+    assert 'audience:="snapshot outcome"' in programs["simulator"].argv
     with pytest.raises(InputError, match="exists already"):
         sim(record=tmp_path)
 
@@ -67,7 +67,7 @@ def test_a_recorded_run_waits_for_the_recorder_and_overwrites_nothing(desktop, t
 def test_a_parameter_file_reaches_its_node(write_yaml):
     file = write_yaml("own.yaml", {"/**/ground_server": {"ros__parameters": {"proposal_wait": 0.25}}})
 
-    assert "proposal_wait:=0.25" in sim(params_file=file)["ground_server"].words
+    assert "proposal_wait:=0.25" in sim(params_file=file)["ground_server"].argv
 
 
 @pytest.mark.parametrize(

@@ -10,15 +10,15 @@ from muav_mec.model.simulator import Simulator
 from muav_mec.policy.catalog import load_policy
 from muav_mec.policy.observation import observe
 from muav_mec.policy.proposal import blank_proposal
-from muav_mec.ros.offers import Offer, join, part_of
+from muav_mec.ros.protocol.offers import Offer, join, part_of
 
 msg = pytest.importorskip("muav_mec_msgs.msg", reason="needs ROS 2 and our messages; use ./run test")
 
 from rclpy.serialization import deserialize_message, serialize_message  # noqa: E402
 
-from muav_mec.ros import convert  # noqa: E402
-from muav_mec.ros.inbox import Inbox  # noqa: E402
-from muav_mec.ros.roster import Roster  # noqa: E402
+from muav_mec.ros.nodes.fleet_tracker import FleetTracker  # noqa: E402
+from muav_mec.ros.protocol import convert  # noqa: E402
+from muav_mec.ros.protocol.synchroniser import SlotSynchroniser  # noqa: E402
 
 SCENARIO = load_scenario("paper")
 RUN = 9
@@ -52,35 +52,37 @@ def offer(devices, uplink_hz):
 
 
 def test_an_inbox_drops_and_counts_what_is_foreign_repeated_early_or_late():
-    inbox = Inbox(SCENARIO, RUN, "ab", follows=False)
+    synchroniser = SlotSynchroniser(SCENARIO, RUN, "ab", follows=False)
 
-    kept = [inbox.put("a", message) for message in (energy(0, RUN + 1), energy(1), energy(0), energy(0))]
+    kept = [
+        synchroniser.put("a", message) for message in (energy(0, RUN + 1), energy(1), energy(0), energy(0))
+    ]
 
     assert kept == [False, False, True, False]
-    assert inbox.missing == ["b"]
-    assert list(inbox.close()) == ["a"]
-    assert not inbox.put("b", energy(0))
-    assert inbox.dropped == 4
+    assert synchroniser.missing == ["b"]
+    assert list(synchroniser.close()) == ["a"]
+    assert not synchroniser.put("b", energy(0))
+    assert synchroniser.dropped == 4
 
 
 def test_a_following_inbox_gives_up_a_slot_for_a_later_one_of_its_own_run():
-    inbox = Inbox(SCENARIO, RUN, "ab", follows=True)
-    inbox.put("a", energy(0))
+    synchroniser = SlotSynchroniser(SCENARIO, RUN, "ab", follows=True)
+    synchroniser.put("a", energy(0))
 
-    assert not inbox.put("b", energy(7, RUN + 1))
-    assert inbox.put("b", energy(2))
-    assert (inbox.slot, inbox.missing, inbox.dropped) == (2, ["a"], 2)
+    assert not synchroniser.put("b", energy(7, RUN + 1))
+    assert synchroniser.put("b", energy(2))
+    assert (synchroniser.slot, synchroniser.missing, synchroniser.dropped) == (2, ["a"], 2)
 
 
 def test_messages_of_the_wrong_size_are_dropped(world):
-    stamp, inbox = msg.SlotStamp(run=RUN), Inbox(SCENARIO, RUN, "a", follows=True)
+    stamp, synchroniser = msg.SlotStamp(run=RUN), SlotSynchroniser(SCENARIO, RUN, "a", follows=True)
     short = convert.to_offer(stamp, offer([1, 2], 1e6))
     short.alpha.pop()
     empty = [kind(stamp=stamp) for kind in (msg.DeviceTable, msg.Beacons, msg.Channel, msg.Proposal)]
 
     for message in (*empty, short, convert.to_offer(stamp, offer([20], 1e6))):
-        assert not inbox.put("a", message)
-    assert inbox.put("a", convert.to_offer(stamp, offer([19], 1e6)))
+        assert not synchroniser.put("a", message)
+    assert synchroniser.put("a", convert.to_offer(stamp, offer([19], 1e6)))
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -1.0])
@@ -92,8 +94,10 @@ def test_messages_with_impossible_numbers_are_dropped(world, value):
     messages = dict(enumerate([table, channel, battery, beacons, proposal]))
 
     def kept():
-        inbox = Inbox(SCENARIO, RUN, messages, follows=True)
-        return [inbox.put(sender, message) for sender, message in messages.items()], inbox.dropped
+        synchroniser = SlotSynchroniser(SCENARIO, RUN, messages, follows=True)
+        return [
+            synchroniser.put(sender, message) for sender, message in messages.items()
+        ], synchroniser.dropped
 
     assert kept() == ([True] * 5, 0)
     table.bits[7] = channel.gain[19] = battery.battery_j = value
@@ -151,13 +155,13 @@ def test_two_offers_for_one_device_are_no_violation(world):
 
 
 def test_a_real_uav_on_the_ground_is_heard_there_and_charged_no_more_than_for_hovering(world):
-    roster, report = Roster(world, real=[1]), msg.Vehicle(battery_j=100e3)
+    tracker, report = FleetTracker(world, real=[1]), msg.Vehicle(battery_j=100e3)
     report.position_m.x, report.position_m.y = -5.0, 40.0
-    roster.note_report(1, report)
+    tracker.note_report(1, report)
 
-    roster.place_real_uavs()
-    assert list(roster.beacons(msg.SlotStamp()).position_m[3:6]) == [-5, 40, 0]
-    roster.confine_real_uavs()
+    tracker.place_real_uavs()
+    assert list(tracker.beacons(msg.SlotStamp()).position_m[3:6]) == [-5, 40, 0]
+    tracker.confine_real_uavs()
     outcome = world.step(join(SCENARIO, world.state, {}))
 
     assert outcome.uav_energy_j[0, 1] == pytest.approx(168.5 * SCENARIO.slot_s, rel=0.01)

@@ -19,7 +19,7 @@ from lifecycle_msgs.srv import ChangeState, GetState  # noqa: E402
 from vehicle import Vehicle, fleet_of  # noqa: E402
 
 from muav_mec.resources import CONFIG_DIR  # noqa: E402
-from muav_mec.ros.node import KEPT, LOSSY  # noqa: E402
+from muav_mec.ros.nodes.base import KEPT, LOSSY  # noqa: E402
 
 OPEN = ("--open", "--discovery", "localhost")
 

@@ -14,8 +14,8 @@ from muav_mec.resources import CONFIG_DIR
 
 msg = pytest.importorskip("muav_mec_msgs.msg", reason="needs ROS 2 and our messages; use ./run test")
 
-from muav_mec.ros import convert  # noqa: E402
-from muav_mec.ros.node import KEPT  # noqa: E402
+from muav_mec.ros.nodes.base import KEPT  # noqa: E402
+from muav_mec.ros.protocol import convert  # noqa: E402
 
 
 def test_a_uav_proposes_the_same_whatever_only_its_peers_know(start_node, onlooker):

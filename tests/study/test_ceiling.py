@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from muav_mec.model.channel import best_overhead_gain
-from muav_mec.model.luck import SlotLuck, episode_seeds
+from muav_mec.model.luck import SlotSampler, episode_seeds
 from muav_mec.model.scenario import load_scenario
 from muav_mec.study.ceiling import ceiling, most_successes
 from muav_mec.study.comparison import ci95
@@ -35,7 +35,7 @@ def brute_force(signal_hz, bits, cycles, deadline_s, cpu_hz, steps=60):
 )
 def test_the_ceiling_is_never_below_brute_force_and_seldom_above(name, p1, p2, bits):
     scenario = load_scenario(name).updated({"devices.count": 4, "uavs.count": 2, "tasks.bits": [1e5, bits]})
-    draw = SlotLuck(scenario, episode_seeds(3, 80)).draw()
+    draw = SlotSampler(scenario, episode_seeds(3, 80)).draw()
     signal_hz = 0.1 * overhead_gains(p1, p2).max() * draw.fading.max(1) / 10**-20.4
     tasks = zip(signal_hz, draw.bits, draw.bits * draw.cycles_per_bit, draw.deadline_s, strict=True)
     exact, bound = np.array([brute_force(*slot, 30e9) for slot in tasks]), most_successes(scenario, draw)

@@ -6,3 +6,12 @@ from pathlib import Path
 _SHARE_DIR = Path(__file__).parent / "share"
 CONFIG_DIR = (_SHARE_DIR / "config").resolve()
 MODELS_DIR = (_SHARE_DIR / "models").resolve()
+
+
+def shipped_models() -> list[str]:
+    return sorted(path.stem for path in MODELS_DIR.glob("*.onnx"))
+
+
+def default_policy(scenario_name: str) -> str:
+    """The model that ships for a built-in scenario; for any other, the one trained on many fleet sizes."""
+    return scenario_name if scenario_name in shipped_models() else "congested"

@@ -15,18 +15,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from muav_mec.flight.preflight import Finding, check_autopilot, check_timing
-    from muav_mec.ros.fleet import check_policy
-    from muav_mec.ros.parameters import ScenarioParameters
+    from muav_mec.ros.bringup.parameters import ScenarioParameters
+    from muav_mec.ros.bringup.simulation import check_policy
 
-    plan = ScenarioParameters(fleet=args.fleet, slots=0).plan()
-    fleet, uavs = plan.fleet, range(plan.scenario.uavs.count)
+    config = ScenarioParameters(fleet=args.fleet, slots=0).config()
+    fleet, uavs = config.fleet, range(config.scenario.uavs.count)
     assert fleet is not None
     if args.id is not None and args.id not in uavs:
         raise InputError(f"{args.fleet}: has no UAV {args.id}; give 0 to {uavs[-1]}")
     findings = [
         Finding("fleet", True, f"{len(uavs)} UAVs, {len(fleet.autopilots)} with an autopilot"),
-        Finding("policy", True, f"{plan.policy} loads and decides"),
-        *check_timing(check_policy(plan)),
+        Finding("policy", True, f"{config.policy} loads and decides"),
+        *check_timing(check_policy(config)),
     ]
     for uav in uavs if args.id is None else [args.id]:
         findings += check_autopilot(fleet, uav)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from muav_mec.model.scenario import Scenario
+    from muav_mec.config.scenario import Scenario
     from muav_mec.policy.proposal import Policy
 
 POLICY_HELP = (
@@ -68,10 +68,10 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def warn_if_unfamiliar(name: str, scenario: "Scenario", policy: "Policy") -> None:
-    from muav_mec.policy.familiarity import unfamiliar
+def warn_of_distribution_shift(name: str, scenario: "Scenario", policy: "Policy") -> None:
+    from muav_mec.policy.distribution_shift import distribution_shift
 
-    if warning := unfamiliar(scenario, policy):
+    if warning := distribution_shift(scenario, policy):
         print(f"warning: policy {name} is {warning}", file=sys.stderr)
 
 

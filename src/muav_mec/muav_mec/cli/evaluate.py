@@ -33,11 +33,12 @@ def run(args: argparse.Namespace) -> int:
 
     from muav_mec.model.luck import episode_seeds
     from muav_mec.model.scenario import load_scenario
-    from muav_mec.model.trace import Trace
-    from muav_mec.policy.catalog import default_policy, load_policy
+    from muav_mec.policy.catalog import load_policy
+    from muav_mec.resources import default_policy
     from muav_mec.study.ceiling import ceiling
     from muav_mec.study.comparison import ci95, compare, with_intervals
     from muav_mec.study.evaluation import evaluate
+    from muav_mec.study.trace import Trace
 
     scenario = load_scenario(args.scenario, args.set)
     names = list(dict.fromkeys(args.policy or [default_policy(args.scenario)]))
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     # A slip in the last name should not wait for the first policy's episodes.
     policies = {name: load_policy(name, scenario, episode_seeds(args.seed, 1)) for name in names}
     for name, policy in policies.items():
-        common.warn_if_unfamiliar(name, scenario, policy)
+        common.warn_of_distribution_shift(name, scenario, policy)
 
     tallies = {}
     for name in names:

@@ -13,8 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from muav_mec.learning.checkpoint import load_checkpoint
     from muav_mec.learning.export import check_replaceable, export_policy
+    from muav_mec.learning.storage.checkpoint import load_checkpoint
 
     check_replaceable(args.out)
     worst = export_policy(load_checkpoint(args.checkpoint), args.out)

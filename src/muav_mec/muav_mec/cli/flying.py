@@ -13,8 +13,8 @@ from muav_mec.cli import common
 from muav_mec.errors import InputError
 
 if TYPE_CHECKING:
-    from muav_mec.ros.options import OptionsT
-    from muav_mec.ros.program import Program
+    from muav_mec.ros.bringup.options import OptionsT
+    from muav_mec.ros.bringup.program import Program
 
 COUNT = common.whole_number(0, 2**31)  # The scenario knows the real limits.
 
@@ -40,7 +40,7 @@ def add_watching_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def options_from(kind: "type[OptionsT]", args: argparse.Namespace) -> "OptionsT":
-    from muav_mec.ros.options import parse_options
+    from muav_mec.ros.bringup.options import parse_options
 
     return parse_options(kind, {name: getattr(args, name, None) for name in kind.model_fields})
 
@@ -51,7 +51,7 @@ def fly(
     args: argparse.Namespace,
 ) -> int:
     """Run what `describe` makes of the arguments, and print the metrics that it leaves in its report."""
-    from muav_mec.ros.supervisor import RunError, Supervisor
+    from muav_mec.ros.bringup.supervisor import RunError, Supervisor
 
     options = options_from(kind, args)
     with tempfile.TemporaryDirectory(prefix="muav_mec_") as folder:

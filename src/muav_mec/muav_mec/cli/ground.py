@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from muav_mec.ros.field import describe_ground
-    from muav_mec.ros.options import GroundOptions
+    from muav_mec.ros.bringup.field import describe_ground
+    from muav_mec.ros.bringup.options import GroundOptions
 
     return flying.fly(GroundOptions, describe_ground, args)

@@ -32,10 +32,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from muav_mec.flight.fleet_file import read_fleet_file
-    from muav_mec.ros.options import FieldOptions
-    from muav_mec.ros.permissions import OPERATOR
-    from muav_mec.ros.security import prove_security
+    from muav_mec.config.fleet_file import read_fleet_file
+    from muav_mec.ros.bringup.options import FieldOptions
+    from muav_mec.ros.bringup.permissions import OPERATOR
+    from muav_mec.ros.bringup.security import prove_security
 
     if bool(needed := _WORDS[args.word]) != bool(args.argument):
         raise InputError(f"{args.word}: {f'needs {needed}' if needed else 'takes no argument'}")
@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     prove_security(variables, OPERATOR)
     os.environ |= variables
 
-    from muav_mec.ros.operating import operating
+    from muav_mec.ros.nodes.operator import operating
 
     with operating(args.id or list(everyone), args.wait) as operator:
         match args.word:

@@ -11,8 +11,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from muav_mec.flight.fleet_file import load_fleet
-    from muav_mec.ros.permissions import policy_xml
+    from muav_mec.config.fleet_file import load_fleet
+    from muav_mec.ros.bringup.permissions import policy_xml
 
     common.print_lines([policy_xml(load_fleet(Path(args.fleet)))])
     return 0

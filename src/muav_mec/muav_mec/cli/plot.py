@@ -26,9 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from muav_mec.model.trace import load_trace
-    from muav_mec.plots.fates import count_fates
+    from muav_mec.plots.failure_causes import count_causes
     from muav_mec.plots.overview import overview
+    from muav_mec.study.trace import load_trace
 
     recording = load_trace(args.trace)
     out = args.out or args.trace.with_suffix(".png")
@@ -40,9 +40,9 @@ def run(args: argparse.Namespace) -> int:
     if args.episode >= recording.episodes:
         raise InputError(f"{args.trace}: has no episode {args.episode}; give 0 to {recording.episodes - 1}")
 
-    fates = count_fates(recording)
-    figure = overview(recording, fates, args.episode, args.trace.name)
+    causes = count_causes(recording)
+    figure = overview(recording, causes, args.episode, args.trace.name)
     with atomic_write(out) as stream:
         figure.savefig(stream, format=out.suffix[1:].lower(), metadata={"Creator": _MAKER})
-    common.print_metrics({"picture": str(out), "tasks": sum(fates.values()), **fates}, args.json)
+    common.print_metrics({"picture": str(out), "tasks": sum(causes.values()), **causes}, args.json)
     return 0

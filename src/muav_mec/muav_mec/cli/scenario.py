@@ -14,8 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from muav_mec.model.scenario import load_with_site
-    from muav_mec.model.template import commented_yaml
+    from muav_mec.config.loading import load_with_site
+    from muav_mec.config.template import commented_yaml
 
     loaded = load_with_site(args.name or args.scenario, args.set)
     common.print_lines([loaded.scenario.model_dump_json()] if args.json else commented_yaml(loaded))

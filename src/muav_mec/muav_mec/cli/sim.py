@@ -29,8 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from muav_mec.ros.fleet import describe_sim
-    from muav_mec.ros.options import SimOptions
+    from muav_mec.ros.bringup.options import SimOptions
+    from muav_mec.ros.bringup.simulation import describe_sim
 
     args.set = shlex.join(args.set)
     return flying.fly(SimOptions, describe_sim, args)

@@ -57,8 +57,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
+    from muav_mec.config.scenario import MAX_UAVS
     from muav_mec.model.luck import episode_seeds
-    from muav_mec.model.scenario import MAX_UAVS, load_scenario
+    from muav_mec.model.scenario import load_scenario
     from muav_mec.model.simulator import Simulator
     from muav_mec.policy.catalog import load_policy
     from muav_mec.study.sizing import size_fleet, with_fleet
@@ -80,7 +81,7 @@ def run(args: argparse.Namespace) -> int:
             seed=args.seed, every_size=args.every_size, on_slots=show,
         )  # fmt: skip
     if sizing.trials:
-        common.warn_if_unfamiliar(
+        common.warn_of_distribution_shift(
             args.policy, with_fleet(scenario, sizing.uavs or scenario.uavs.count), policy
         )
     if args.json:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from muav_mec.cli import common
 
 if TYPE_CHECKING:
-    from muav_mec.experiment.plan import Plan
-    from muav_mec.experiment.store import Store
+    from muav_mec.study.runs.grid import StudyGrid
+    from muav_mec.study.runs.store import Store
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,46 +33,46 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from muav_mec.experiment.cluster import check_address
-    from muav_mec.experiment.plan import make_plan
-    from muav_mec.experiment.store import Store, open_store
-    from muav_mec.experiment.study_file import find_study
+    from muav_mec.study.runs.cluster import check_address
+    from muav_mec.study.runs.grid import make_grid
+    from muav_mec.study.runs.store import Store, open_store
+    from muav_mec.study.runs.study_file import find_study
 
     path = find_study(args.study)
-    plan, out = make_plan(path), args.out or Path("runs", path.stem)
+    grid, out = make_grid(path), args.out or Path("runs", path.stem)
     if args.list:
         rows = [
             ["finished" if Store(out).result(task) else "to do", name, description]
-            for name, (task, description) in plan.tasks().items()
+            for name, (task, description) in grid.tasks().items()
         ]
         common.print_lines(common.aligned(rows))
         return 0
     if args.ray_address is not None:
         check_address(args.ray_address)
     elif args.device != "cpu":
-        from muav_mec.learning.run import torch_device
+        from muav_mec.learning.runner import torch_device
 
         torch_device(args.device)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with open_store(out) as store:
         try:
-            failures = _work(plan, store, args)
+            failures = _work(grid, store, args)
         except KeyboardInterrupt:
             print("Stopped; give the same command to go on.", file=sys.stderr)
             raise
-        _publish(plan, store, failures)
+        _publish(grid, store, failures)
     if failures:
         print(f"{len(failures)} of the runs failed; the same command tries them again.", file=sys.stderr)
     return 1 if failures else 0
 
 
-def _work(plan: "Plan", store: "Store", args: argparse.Namespace) -> dict[str, str]:
+def _work(grid: "StudyGrid", store: "Store", args: argparse.Namespace) -> dict[str, str]:
     """Do the tasks that have no result; return the causes of failure."""
-    from muav_mec.experiment.cluster import run_on_ray
-    from muav_mec.experiment.local import run_locally
-    from muav_mec.experiment.store import write_text
+    from muav_mec.study.runs.cluster import run_on_ray
+    from muav_mec.study.runs.local import run_locally
+    from muav_mec.study.runs.store import write_text
 
-    tasks, failures = plan.tasks(), {}
+    tasks, failures = grid.tasks(), {}
     to_do = [task for task, _ in tasks.values() if not store.result(task)]
     done = len(tasks) - len(to_do)
     print(f"{len(tasks)} runs in {store.out}, of which {done} are finished.", file=sys.stderr)
@@ -94,16 +94,16 @@ def _work(plan: "Plan", store: "Store", args: argparse.Namespace) -> dict[str, s
     return failures
 
 
-def _publish(plan: "Plan", store: "Store", failures: dict[str, str]) -> None:
-    from muav_mec.experiment.figures import write_figures
-    from muav_mec.experiment.findings import gather
-    from muav_mec.experiment.report import REPORT_NAME, summarise, write_report
-    from muav_mec.experiment.tables import write_tables
+def _publish(grid: "StudyGrid", store: "Store", failures: dict[str, str]) -> None:
+    from muav_mec.study.runs.figures import write_figures
+    from muav_mec.study.runs.findings import gather
+    from muav_mec.study.runs.report import REPORT_NAME, summarise, write_report
+    from muav_mec.study.runs.tables import write_tables
 
-    results = {name: result for name, (task, _) in plan.tasks().items() if (result := store.result(task))}
-    findings = gather(plan, results)
-    tables = summarise(plan.study, findings)
-    write_tables(plan, results, store.out)
-    write_report(plan.study, tables, write_figures(plan.study, findings, store.out), failures, store.out)
+    results = {name: result for name, (task, _) in grid.tasks().items() if (result := store.result(task))}
+    findings = gather(grid, results)
+    tables = summarise(grid.study, findings)
+    write_tables(grid, results, store.out)
+    write_report(grid.study, tables, write_figures(grid.study, findings, store.out), failures, store.out)
     lines = [line for caption, rows in tables.items() for line in (caption, *common.aligned(rows), "")]
     common.print_lines([*lines, str(store.out / REPORT_NAME)])

@@ -45,8 +45,8 @@ def run(args: argparse.Namespace) -> int:
 
     from tqdm import tqdm
 
-    from muav_mec.learning.checkpoint import CHECKPOINT_NAME
-    from muav_mec.learning.run import Progress, train
+    from muav_mec.learning.runner import Progress, train
+    from muav_mec.learning.storage.checkpoint import CHECKPOINT_NAME
 
     layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
     with tqdm(total=1.0, bar_format=layout, delay=1e-3, miniters=0) as bar:

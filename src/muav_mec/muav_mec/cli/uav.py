@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from muav_mec.ros.field import describe_uav
-    from muav_mec.ros.options import UavOptions
+    from muav_mec.ros.bringup.field import describe_uav
+    from muav_mec.ros.bringup.options import UavOptions
 
     return flying.fly(UavOptions, describe_uav, args)

@@ -13,7 +13,7 @@ from jax.core import Tracer
 from muav_mec.envs.transition import Rules, Step
 from muav_mec.model import arrays
 from muav_mec.model.arrays import Array
-from muav_mec.model.luck import Draw
+from muav_mec.model.luck import Sample
 from muav_mec.model.records import State
 
 _SHORT_ROW = 64  # Up to this length, comparing all pairs is quicker than XLA's sort.
@@ -33,7 +33,7 @@ def compiled_step(rules: Rules) -> Callable[..., Step]:
     return partial(_step, rules, jax.jit(rules.step, compiler_options=_XLA_OPTIONS))
 
 
-def _step(rules: Rules, jitted: Callable[..., Step], state: State, actions: Array, draw: Draw) -> Step:
+def _step(rules: Rules, jitted: Callable[..., Step], state: State, actions: Array, draw: Sample) -> Step:
     if os.getpid() != _PROCESS:  # JAX's threads do not survive a fork, and it would wait for them.
         return rules.step(State._make(map(np.asarray, state)), actions, draw)
     with jax.enable_x64(), jax.default_device("cpu"):

@@ -9,14 +9,15 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
 
+from muav_mec.config.scenario import Scenario
+from muav_mec.config.schema import validate
 from muav_mec.envs.transition import Rules, Step
 from muav_mec.errors import InputError
 from muav_mec.model.arrays import Array
 from muav_mec.model.luck import episode_seeds
-from muav_mec.model.metrics import episode_figures
+from muav_mec.model.metrics import episode_metrics
 from muav_mec.model.records import State
-from muav_mec.model.scenario import Scenario, load_scenario
-from muav_mec.model.schema import validate
+from muav_mec.model.scenario import load_scenario
 from muav_mec.model.simulator import Simulator
 from muav_mec.policy.features import LIMIT, vector_size
 from muav_mec.policy.mappings import action_size, find_mapping
@@ -104,7 +105,7 @@ class Episodes:
 
     def _figures(self, jain: Array) -> dict[str, Array]:
         state = self.state
-        return episode_figures(state.success_rate, state.slot - state.idle_slots, np.asarray(jain))
+        return episode_metrics(state.success_rate, state.slot - state.idle_slots, np.asarray(jain))
 
 
 def _objective(reward: str | Mapping[str, float] | Objective) -> Objective | None:

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array, ByUav
-from muav_mec.model.limits import Lawful
-from muav_mec.model.luck import Draw
+from muav_mec.model.constraints import Lawful
+from muav_mec.model.luck import Sample
 from muav_mec.model.records import State
-from muav_mec.model.scenario import Scenario
-from muav_mec.model.simulator import with_luck
+from muav_mec.model.simulator import with_sample
 from muav_mec.model.slot import play_lawful
 from muav_mec.policy.features import featurise, to_vector
 from muav_mec.policy.mappings import find_mapping, to_proposal
@@ -30,7 +30,7 @@ class Rules(NamedTuple):
     def see(self, state: State) -> Array:
         return to_vector(featurise(observe(self.scenario, state)))
 
-    def step(self, state: State, actions: Array, next_draw: Draw) -> Step:
+    def step(self, state: State, actions: Array, next_draw: Sample) -> Step:
         scenario, objective = self.scenario, self.objective
         seen = observe(scenario, state)
         proposal = to_proposal(actions.reshape(len(seen.own), -1), seen, self.mapping)
@@ -41,5 +41,5 @@ class Rules(NamedTuple):
         reward = outcome.reward
         if objective:
             reward = objective.rewards(scenario, state, outcome, objective.worth(scenario, state)).mean(-1)
-        following = with_luck(scenario, following, next_draw)
+        following = with_sample(scenario, following, next_draw)
         return Step(following, self.see(following), reward, outcome.jain)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from muav_mec.config.fleet_file import AutopilotLink, Origin
+from muav_mec.config.geodesy import east_north_m
 from muav_mec.flight.dialects import DIALECTS
-from muav_mec.flight.fleet_file import AutopilotLink, Origin
 from muav_mec.flight.link import Link, mavlink
 from muav_mec.model.arrays import Array
-from muav_mec.model.geodesy import east_north_m
 
 _STREAMS_HZ = {
     "HEARTBEAT": 10,

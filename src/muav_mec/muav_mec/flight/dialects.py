@@ -4,7 +4,7 @@ import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
-from muav_mec.flight.fleet_file import Limits
+from muav_mec.config.fleet_file import Limits
 
 
 class Rule(NamedTuple):

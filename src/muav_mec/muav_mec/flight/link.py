@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from muav_mec.config.fleet_file import AutopilotLink
 from muav_mec.errors import InputError
-from muav_mec.flight.fleet_file import AutopilotLink
 
 os.environ |= {"MAVLINK20": "1", "MAVLINK_DIALECT": "common"}  # pymavlink reads these when it is imported.
 from pymavlink import mavutil

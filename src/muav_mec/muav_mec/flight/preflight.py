@@ -6,16 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from muav_mec.config.airspace import fence_through
+from muav_mec.config.fleet_file import Fleet
 from muav_mec.errors import InputError
 from muav_mec.flight.autopilot import Autopilot
-from muav_mec.flight.fleet_file import FRESH_S, Fleet
-from muav_mec.flight.helm import SETPOINT_S
-from muav_mec.model.airspace import fence_through
+from muav_mec.flight.offboard import SETPOINT_S
 from muav_mec.model.luck import episode_seeds
 from muav_mec.model.simulator import Simulator
 from muav_mec.policy.fallback import Fallback
 from muav_mec.policy.observation import observe
 from muav_mec.policy.proposal import Policy
+from muav_mec.safety.braking import FRESH_S
 
 _TIMED_SLOTS = 100
 _SLOT_SHARE = 0.3  # For a UAV's work and for the server's, each; the rest is the network's.

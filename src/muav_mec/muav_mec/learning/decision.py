@@ -5,14 +5,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from muav_mec.learning.actor import Actor, Choice, Noise
-from muav_mec.learning.sensitivity import slope_only
+from muav_mec.allocation.admission import screen
+from muav_mec.allocation.matching import match
+from muav_mec.config.scenario import Scenario
+from muav_mec.learning.networks.actor import Actor, Choice, Noise
+from muav_mec.learning.networks.load_gradient import straight_through
 from muav_mec.model.arrays import Array, membership
 from muav_mec.model.records import State
-from muav_mec.model.scenario import Scenario
-from muav_mec.policy.allocation import screen
 from muav_mec.policy.features import Features
-from muav_mec.policy.matching import match
 from muav_mec.policy.observation import observe
 from muav_mec.policy.proposal import Proposal, unpack
 
@@ -72,7 +72,7 @@ def decide(
     shut = (held.sum(-1) >= scenario.uavs.max_devices) | (world.uav_battery_j == 0)
     log_chance = log_chances(proposal.bid + _CLOSED_LOGIT * (shut[..., None] & (held == 0)))
     chance = log_chance.exp()
-    member = held + slope_only(chance[:, 1:])  # Straight through.
+    member = held + straight_through(chance[:, 1:])  # Straight through.
     return Decision(
         scenario, state, world, features, mean, choice, squashed, proposal, played, association, held, member,
         chance, log_chance,

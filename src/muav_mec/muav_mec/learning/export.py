@@ -9,14 +9,14 @@ import numpy as np
 import onnx
 import torch
 
+from muav_mec.config.scenario import MAX_DEVICES, Scenario
 from muav_mec.errors import ExportError, InputError
 from muav_mec.files import atomic_write, check_writable
-from muav_mec.learning.actor import Actor
-from muav_mec.learning.checkpoint import Checkpoint
-from muav_mec.learning.curriculum import compress
+from muav_mec.learning.networks.actor import Actor
+from muav_mec.learning.randomisation import compress
+from muav_mec.learning.storage.checkpoint import Checkpoint
 from muav_mec.learning.torch_policy import TorchPolicy
 from muav_mec.model.luck import Purpose, episode_seeds
-from muav_mec.model.scenario import MAX_DEVICES, Scenario
 from muav_mec.model.simulator import Simulator
 from muav_mec.policy.observation import observe
 from muav_mec.policy.onnx_policy import CONTRACT, FORMAT_KEY, OnnxPolicy, policy_metadata

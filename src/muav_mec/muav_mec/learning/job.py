@@ -7,11 +7,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from muav_mec.learning.curriculum import check_trainable
+from muav_mec.config.scenario import Scenario
+from muav_mec.config.schema import Section, read_yaml, validate
 from muav_mec.learning.own_algorithm import read_algorithm
+from muav_mec.learning.randomisation import check_trainable
 from muav_mec.learning.settings import Settings, settings_from, shipped_recipe
-from muav_mec.model.scenario import Scenario, load_scenario
-from muav_mec.model.schema import Section, read_yaml, validate
+from muav_mec.model.scenario import load_scenario
 
 
 class Job(Section):

@@ -6,15 +6,15 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from muav_mec.learning.actor import Actor, make_actor
-from muav_mec.learning.critic import ModelCritics, weights_view
+from muav_mec.allocation.admission import admit, to_action
+from muav_mec.config.scenario import Scenario
 from muav_mec.learning.decision import Decision
-from muav_mec.learning.plain_critic import PlainCritics, centre_flat_values
-from muav_mec.learning.replay import Transitions
+from muav_mec.learning.networks.actor import Actor, make_actor
+from muav_mec.learning.networks.model_critic import ModelCritics, weights_view
+from muav_mec.learning.networks.plain_critic import PlainCritics, centre_flat_values
 from muav_mec.learning.settings import Settings
+from muav_mec.learning.storage.replay import Transitions
 from muav_mec.model.records import Action
-from muav_mec.model.scenario import Scenario
-from muav_mec.policy.allocation import admit, to_action
 from muav_mec.policy.mappings import MAPPINGS
 from muav_mec.policy.proposal import Proposal
 

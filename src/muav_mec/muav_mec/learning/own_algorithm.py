@@ -8,8 +8,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from muav_mec.config.schema import read_limited
 from muav_mec.errors import InputError
-from muav_mec.model.schema import read_limited
 
 _MAX_BYTES = 1_000_000
 

@@ -6,8 +6,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from muav_mec.config.schema import Format, Section, read_yaml, validate
 from muav_mec.learning.own_algorithm import is_own
-from muav_mec.model.schema import Format, Section, read_yaml, validate
 from muav_mec.policy.objective import Objective
 from muav_mec.resources import CONFIG_DIR
 

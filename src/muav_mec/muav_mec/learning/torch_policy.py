@@ -2,8 +2,8 @@
 
 import torch
 
-from muav_mec.learning.actor import Actor
-from muav_mec.model.scenario import Scenario
+from muav_mec.config.scenario import Scenario
+from muav_mec.learning.networks.actor import Actor
 from muav_mec.policy.mappings import MappedPolicy
 from muav_mec.policy.observation import Observation
 from muav_mec.policy.proposal import Proposal, unpack

@@ -8,17 +8,17 @@ import numpy as np
 import torch
 
 from muav_mec.errors import InputError
-from muav_mec.learning.checkpoint import Checkpoint, Weights, actor_from, snapshot
-from muav_mec.learning.curriculum import draw_scenario, fitted
+from muav_mec.learning.algorithms.musac import MuSac, MuSacWithoutModel
+from muav_mec.learning.algorithms.ppo import Ppo
+from muav_mec.learning.algorithms.td3 import Td3
 from muav_mec.learning.job import Job
 from muav_mec.learning.learner import Learner
-from muav_mec.learning.musac import MuSac, MuSacWithoutModel
 from muav_mec.learning.own_algorithm import load_algorithm
-from muav_mec.learning.ppo import Ppo
-from muav_mec.learning.replay import Transitions, play_round
-from muav_mec.learning.td3 import Td3
+from muav_mec.learning.randomisation import draw_scenario, scaled_batch
+from muav_mec.learning.storage.checkpoint import Checkpoint, Weights, actor_from, snapshot
+from muav_mec.learning.storage.replay import Transitions, play_round
 from muav_mec.learning.torch_policy import TorchPolicy
-from muav_mec.learning.validation import merit, validate_policy
+from muav_mec.learning.validation import selection_score, validate_policy
 from muav_mec.model.luck import Purpose, episode_seeds
 
 _START, _PLAY, _UPDATE = range(3)
@@ -67,7 +67,7 @@ class Trainer:
             if progress >= 1:
                 break
             played = self._replay[generator.integers(len(self._replay))]
-            batch = played.sample(fitted(settings.batch, played.scenario))
+            batch = played.sample(scaled_batch(settings.batch, played.scenario))
             figures |= self._learner.update(batch, checkpoint.steps, progress)
             checkpoint.steps += 1
             self._tick()
@@ -82,7 +82,7 @@ class Trainer:
         figures = validate_policy(
             self._job.scenario, lambda scenario, _: TorchPolicy(scenario, actor), self._job.seed, self._tick
         )
-        score = merit(figures, self._job.settings.network)
+        score = selection_score(figures, self._job.settings.network)
         if score >= checkpoint.best_score:
             checkpoint.best, checkpoint.best_score = snapshot(actor), score
         spent = {name: getattr(checkpoint, name) for name in ("env_steps", "steps", "seconds")}
@@ -92,7 +92,7 @@ class Trainer:
     def _play(self, number: int, player: Weights) -> None:
         job, actor = self._job, actor_from(player, self._job).to(self._device)
         scenario = draw_scenario(job.scenario, job.settings, _seed(job, number, _PLAY))
-        count = fitted(job.settings.episodes, scenario)
+        count = scaled_batch(job.settings.episodes, scenario)
         seeds = episode_seeds(job.seed, count, Purpose.TRAINING, number * job.settings.episodes)
         played = play_round(actor, self._learner.record, scenario, job.settings, seeds, self._tick)
         self._replay.append(self._learner.review(played))

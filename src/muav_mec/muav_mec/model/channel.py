@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 
+from muav_mec.config.channel import PathLoss
+from muav_mec.config.scenario import Radio, Scenario
 from muav_mec.model.arrays import Array, cast, namespace
-from muav_mec.model.path_loss import MODELS, PathLoss
-from muav_mec.model.scenario import Radio, Scenario
+from muav_mec.model.path_loss import MODELS
 
 _NARROWEST_HZ = 1e-3  # Keeps the SNR of a link with no bandwidth finite; its rate is zero all the same.
 

@@ -1,9 +1,9 @@
 """What a slot costs devices and UAVs (section 2.4 of the paper)."""
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array, ByUav, cast, namespace, row_sum
 from muav_mec.model.latency import Timing
 from muav_mec.model.records import Action, State
-from muav_mec.model.scenario import Scenario
 
 # The paper gives no values for its rotary-wing formula. These make hover cost 168.49 W.
 BLADE_POWER_W = 79.86

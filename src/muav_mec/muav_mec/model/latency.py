@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array, ByUav, namespace
 from muav_mec.model.channel import rate_bps, signal_hz
 from muav_mec.model.records import Action, State
-from muav_mec.model.scenario import Scenario
 
 
 class Timing(NamedTuple):

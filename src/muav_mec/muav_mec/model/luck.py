@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator, SeedSequence
 
-from muav_mec.model.airspace import settle
+from muav_mec.config.airspace import settle
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array
 from muav_mec.model.channel import rician_power
-from muav_mec.model.scenario import Scenario
 from muav_mec.model.workload import between, for_each_device, workload
 
 Seeds = Sequence[SeedSequence]
@@ -71,7 +71,7 @@ class Uniforms:
         return uniforms[:, : self._width]
 
 
-class Draw(NamedTuple):
+class Sample(NamedTuple):
     bits: Array  # [batch, device] zero where no task arrived
     cycles_per_bit: Array  # [batch, device]
     deadline_s: Array  # [batch, device]
@@ -79,7 +79,7 @@ class Draw(NamedTuple):
     backhaul_fading: Array  # [batch, uav]
 
 
-class SlotLuck:
+class SlotSampler:
     """The tasks and the fading of one slot after another."""
 
     def __init__(self, scenario: Scenario, seeds: Seeds) -> None:
@@ -89,7 +89,7 @@ class SlotLuck:
         self._arrivals = Uniforms(seeds, Stream.ARRIVALS, devices) if scenario.tasks.sporadic else None
         self._tasks = workload(scenario)
 
-    def draw(self) -> Draw:
+    def draw(self) -> Sample:
         scenario, tasks = self._scenario, self._tasks
         devices, uavs = scenario.devices.count, scenario.uavs.count
         uniforms = self._uniforms.draw()
@@ -99,7 +99,7 @@ class SlotLuck:
         bits = between(tasks.bits, for_tasks[:, 0])
         if self._arrivals:
             bits *= self._arrivals.draw() < tasks.arrival_probability
-        return Draw(
+        return Sample(
             bits=bits,
             cycles_per_bit=between(tasks.cycles_per_bit, for_tasks[:, 1]),
             deadline_s=between(tasks.deadline_s, for_tasks[:, 2]),

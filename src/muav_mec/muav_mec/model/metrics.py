@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array, namespace, row_sum
 from muav_mec.model.records import Outcome
-from muav_mec.model.scenario import Scenario
 
 _LATENCY_BINS = 4000  # Over the longest deadline: 10 us each at 40 ms, in constant memory.
 
@@ -22,7 +22,7 @@ def with_tasks(per_episode: Array, tasks: Array) -> Array:
     return per_episode[tasks > 0] if tasks.any() else per_episode
 
 
-def episode_figures(rates: Array, arrived: Array, jain: Array) -> dict[str, Array]:
+def episode_metrics(rates: Array, arrived: Array, jain: Array) -> dict[str, Array]:
     """[batch] from each device's success rate and its tasks so far, which may be one number for all."""
     if not np.ndim(arrived):
         success, worst = rates.mean(-1, dtype=np.float64), rates.min(-1)
@@ -33,7 +33,7 @@ def episode_figures(rates: Array, arrived: Array, jain: Array) -> dict[str, Arra
     return {"success_rate": success, "jain": jain.clip(None, 1), "worst_device": worst}
 
 
-class Tally:
+class MetricsAccumulator:
     """Totals for `episodes` episodes, which may be played in several batches."""
 
     def __init__(self, scenario: Scenario, episodes: int = 1) -> None:
@@ -53,7 +53,7 @@ class Tally:
     def add(self, outcome: Outcome, episodes: slice = slice(None)) -> None:
         if np.ndim(outcome.arrived):
             self._tasks[episodes] = outcome.arrived.sum(-1)
-        for name, values in episode_figures(outcome.success_rate, outcome.arrived, outcome.jain).items():
+        for name, values in episode_metrics(outcome.success_rate, outcome.arrived, outcome.jain).items():
             self._figures[name][episodes] = values
         self._figures["reward"][episodes] += outcome.reward
         bins = (outcome.latency_s[outcome.success] / self._bin_s).astype(np.int64)

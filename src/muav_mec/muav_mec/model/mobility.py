@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array, cast, length, namespace
-from muav_mec.model.scenario import Scenario
 
 
 class Flight(NamedTuple):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from muav_mec.model.arrays import Array
 
 UNSERVED = -1
+ABSENT_M = 1e8  # Where a UAV that is out of service is shown: too far to matter to any device or peer.
 
 
 class State(NamedTuple):

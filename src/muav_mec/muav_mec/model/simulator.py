@@ -4,12 +4,12 @@ from typing import Literal
 
 import numpy as np
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.errors import InputError
 from muav_mec.model import luck
 from muav_mec.model.arrays import Array, cast
 from muav_mec.model.channel import mean_backhaul_gain, mean_gain
 from muav_mec.model.records import Action, Outcome, State
-from muav_mec.model.scenario import Scenario
 from muav_mec.model.slot import play_slot
 from muav_mec.model.workload import workload
 
@@ -24,7 +24,7 @@ class Simulator:
             )
         self.scenario = scenario
         batch, devices, uavs = len(seeds), scenario.devices.count, scenario.uavs.count
-        self.luck = luck.SlotLuck(scenario, seeds)
+        self.luck = luck.SlotSampler(scenario, seeds)
         places = luck.generators(seeds, luck.Stream.PLACES)
         devices_m = [luck.place_devices(scenario, generator) for generator in places]
         undrawn = np.empty(0)
@@ -60,14 +60,14 @@ class Simulator:
         state = self.state._replace(
             uav_position_m=position_m, uav_velocity_mps=velocity_mps, uav_battery_j=battery_j
         )
-        self.state = with_luck(self.scenario, state, self._drawn)
+        self.state = with_sample(self.scenario, state, self._drawn)
 
     def _draw(self, state: State) -> State:
         self._drawn = self.luck.draw()
-        return with_luck(self.scenario, state, self._drawn)
+        return with_sample(self.scenario, state, self._drawn)
 
 
-def with_luck(scenario: Scenario, state: State, draw: luck.Draw) -> State:
+def with_sample(scenario: Scenario, state: State, draw: luck.Sample) -> State:
     """The state with a slot's tasks, and its gains where the UAVs now are."""
     uav_m = _in_order(cast(state.uav_position_m, draw.fading), "F")
     return state._replace(

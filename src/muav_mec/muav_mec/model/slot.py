@@ -1,13 +1,13 @@
 """One slot from action to reward, as a pure function on NumPy or torch."""
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import cast, may_hold, namespace, row_sum
+from muav_mec.model.constraints import Lawful, enforce
 from muav_mec.model.energy import device_energy_j, uav_energy_j
 from muav_mec.model.latency import timing
-from muav_mec.model.limits import Lawful, enforce
 from muav_mec.model.metrics import jain_index
 from muav_mec.model.mobility import fly
 from muav_mec.model.records import Action, Outcome, State
-from muav_mec.model.scenario import Scenario
 
 LATENCY_CAP = 2.0  # In deadlines. The paper's reward has no lower bound without it.
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array
-from muav_mec.model.scenario import Scenario
 
 
 class Workload(NamedTuple):

@@ -14,7 +14,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
 from muav_mec.model.arrays import Array
-from muav_mec.model.trace import Recording
+from muav_mec.study.trace import Recording
 
 INK, MUTED = "#22272e", "#8a919a"
 _UAV_COLOURS = ("#d55e00", "#0072b2", "#cc3399", "#7a4b00", "#5e3cc4", "#e69f00", "#333333", "#b2182b")

@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from muav_mec.model.arrays import Array
-from muav_mec.model.trace import Recording
 from muav_mec.plots.flight_map import (
     INK,
     MUTED,
@@ -20,6 +19,7 @@ from muav_mec.plots.flight_map import (
     success_colours,
     uav_colour,
 )
+from muav_mec.study.trace import Recording
 
 _BLUE, _RED = "#3b6ea5", "#c8553d"
 _FAILURES = {
@@ -49,21 +49,21 @@ _STYLE: Any = {
 _PANELS: Any = [
     ["map", "devices", "latency"],
     ["map", "uav_energy", "device_energy"],
-    ["map", "fates", "fates"],
+    ["map", "causes", "causes"],
 ]
 
 
-def overview(recording: Recording, fates: Mapping[str, int], episode: int, name: str) -> Figure:
-    """Latency and `fates` are of all episodes; the rest is of one, as each has a layout of its own."""
+def overview(recording: Recording, causes: Mapping[str, int], episode: int, name: str) -> Figure:
+    """Latency and `causes` are of all episodes; the rest is of one, as each has a layout of its own."""
     scenario, arrays = recording.scenario, recording.arrays
     arrived = (arrays["bits"][episode] > 0).sum(0)
     rates = np.where(arrived > 0, arrays["success"][episode].sum(0) / arrived.clip(1, None), np.nan)
-    tasks, several = sum(fates.values()), recording.episodes > 1
+    tasks, several = sum(causes.values()), recording.episodes > 1
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(14, 7.8), dpi=110, layout="constrained")
         axes = figure.subplot_mosaic(_PANELS, width_ratios=[2.4, 1, 1], height_ratios=[1, 1, 0.85])
         figure.suptitle(
-            f"{name}: {fates['succeeded'] / max(tasks, 1):.1%} of {tasks:,} tasks succeeded  |  "
+            f"{name}: {causes['succeeded'] / max(tasks, 1):.1%} of {tasks:,} tasks succeeded  |  "
             f"{scenario.devices.count:,} devices, fleet of {scenario.uavs.count}, "
             f"{recording.slots * scenario.slot_s:g} s"
             + (f"  |  episode {episode} of 0 to {recording.episodes - 1}" if several else ""),
@@ -73,7 +73,7 @@ def overview(recording: Recording, fates: Mapping[str, int], episode: int, name:
         _draw_devices(axes["devices"], rates)
         _draw_latency(axes["latency"], recording, ", all episodes" * several)
         _draw_energy(axes["uav_energy"], axes["device_energy"], recording, episode)
-        _draw_failures(axes["fates"], fates, ", all episodes" * several)
+        _draw_failures(axes["causes"], causes, ", all episodes" * several)
     return figure
 
 
@@ -130,9 +130,9 @@ def _draw_energy(uav_axes: Axes, device_axes: Axes, recording: Recording, episod
         axes.set(title=title, xlabel="Time (s)", xlim=(0, time_s[-1]), ylim=(0, None))
 
 
-def _draw_failures(axes: Axes, fates: Mapping[str, int], scope: str) -> None:
-    counts = np.array([fates[name] for name in _FAILURES])
-    shares = counts / max(sum(fates.values()), 1)
+def _draw_failures(axes: Axes, causes: Mapping[str, int], scope: str) -> None:
+    counts = np.array([causes[name] for name in _FAILURES])
+    shares = counts / max(sum(causes.values()), 1)
     bars = axes.barh(list(_FAILURES.values()), shares, color=_RED)
     axes.bar_label(bars, [f"{share:.1%} ({n:,})" for share, n in zip(shares, counts, strict=True)], padding=4)
     axes.set(title=f"Why tasks failed{scope}", xlabel="Share of all tasks", xlim=(0, 1.3 * shares.max() or 1))

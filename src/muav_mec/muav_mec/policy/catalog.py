@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.errors import InputError
 from muav_mec.model.luck import Seeds
-from muav_mec.model.scenario import Scenario
+from muav_mec.policy.baselines import NearestPolicy, PriorPolicy, RandomPolicy
 from muav_mec.policy.function_policy import load_function
 from muav_mec.policy.planner.planner import PlannerPolicy
 from muav_mec.policy.proposal import Policy
-from muav_mec.policy.reference import NearestPolicy, PriorPolicy, RandomPolicy
-from muav_mec.resources import MODELS_DIR
+from muav_mec.resources import MODELS_DIR, shipped_models
 
 _REFERENCE: dict[str, Callable[[Scenario, Seeds], Policy]] = {
     "random": RandomPolicy,
@@ -19,15 +19,6 @@ _REFERENCE: dict[str, Callable[[Scenario, Seeds], Policy]] = {
     "prior": lambda scenario, _: PriorPolicy(scenario),
     "planner": lambda scenario, _: PlannerPolicy(scenario),
 }
-
-
-def shipped_models() -> list[str]:
-    return sorted(path.stem for path in MODELS_DIR.glob("*.onnx"))
-
-
-def default_policy(scenario_name: str) -> str:
-    """The model that ships for a built-in scenario; for any other, the one trained on many fleet sizes."""
-    return scenario_name if scenario_name in shipped_models() else "congested"
 
 
 def load_policy(name_or_path: str | Path, scenario: Scenario, seeds: Seeds) -> Policy:

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
+from muav_mec.allocation.admission import allocate
+from muav_mec.allocation.matching import match
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array, row_sum
 from muav_mec.model.channel import signal_hz, spectral_efficiency
 from muav_mec.model.records import UNSERVED, Action, State
-from muav_mec.model.scenario import Scenario
 from muav_mec.policy import fairness
-from muav_mec.policy.allocation import allocate
-from muav_mec.policy.matching import match
 from muav_mec.policy.proposal import Proposal, blank_proposal
 
 _FAIRNESS = 2.0

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.errors import InputError
 from muav_mec.model.arrays import Array
-from muav_mec.model.scenario import Scenario
 from muav_mec.policy.mappings import MappedPolicy
 from muav_mec.policy.observation import Observation, trial_observation
 from muav_mec.policy.proposal import Proposal, blank_proposal

@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from muav_mec.allocation.admission import allocate
+from muav_mec.allocation.linear import allocate_linear
+from muav_mec.config.scenario import Scenario
 from muav_mec.errors import InputError
 from muav_mec.model.arrays import Array, namespace
 from muav_mec.model.mobility import shorten
 from muav_mec.model.records import Action, State
-from muav_mec.model.scenario import Scenario
-from muav_mec.policy.allocation import allocate
 from muav_mec.policy.features import columns, combinations
-from muav_mec.policy.linear import allocate_linear
 from muav_mec.policy.observation import OWN_COLUMNS, Observation
 from muav_mec.policy.proposal import PER_DEVICE_COLUMNS, PER_UAV_COLUMNS, Policy, Proposal, unpack
 

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
+from muav_mec.config.scenario import Scenario
+from muav_mec.config.schema import Section
 from muav_mec.model.arrays import Array
 from muav_mec.model.records import Outcome, State
-from muav_mec.model.scenario import Scenario
-from muav_mec.model.schema import Section
 from muav_mec.policy import fairness
 
 

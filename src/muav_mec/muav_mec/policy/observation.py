@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array, cast, length, namespace, side_by_side
 from muav_mec.model.luck import episode_seeds
-from muav_mec.model.records import State
-from muav_mec.model.scenario import Scenario
+from muav_mec.model.records import ABSENT_M, State
 from muav_mec.model.simulator import Simulator
 
 DEVICE_COLUMNS = (
@@ -20,7 +20,6 @@ OWN_COLUMNS = (
     "device_min_w", "device_max_w", "uav_max_w", "speed_mps", "climb_mps", "max_deadline_s",
 )  # fmt: skip
 _BRAKING_SHARE = 0.7  # Of the acceleration. The rest is left for turning and for the policy to ease off.
-ABSENT_M = 1e8  # Where a peer that is out of service is shown: too far to matter to any device.
 
 
 class Observation(NamedTuple):

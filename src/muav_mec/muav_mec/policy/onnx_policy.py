@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
+from muav_mec.config.scenario import Scenario
+from muav_mec.config.schema import read_limited
 from muav_mec.errors import InputError
 from muav_mec.model.arrays import Array
-from muav_mec.model.scenario import Scenario
-from muav_mec.model.schema import read_limited
 from muav_mec.policy.mappings import MAPPINGS, MappedPolicy, find_mapping
 from muav_mec.policy.observation import DEVICE_COLUMNS, OWN_COLUMNS, Observation, trial_observation
 from muav_mec.policy.proposal import PER_DEVICE_COLUMNS, PER_UAV_COLUMNS, Proposal, unpack

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array
 from muav_mec.model.records import Action, State
-from muav_mec.model.scenario import Scenario
 from muav_mec.policy.observation import Observation, observe
 
 # The columns of the two outputs of a policy's ONNX file.

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from muav_mec.errors import InputError
-from muav_mec.ros.signals import StopSignals
+from muav_mec.ros.bringup.signals import StopSignals
 
 _NODES = {
     "simulator": "SimulatorNode",
@@ -25,10 +25,10 @@ def main() -> int:
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
-    from muav_mec.ros.node import NodeError
+    from muav_mec.ros.nodes.base import NodeError
 
     name = Path(sys.argv[0]).name
-    node_class = getattr(importlib.import_module(f"muav_mec.ros.{name}"), _NODES[name])
+    node_class = getattr(importlib.import_module(f"muav_mec.ros.nodes.{name}"), _NODES[name])
     # rclpy's own handlers shut the context down from another thread, under a callback that is publishing.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from muav_mec.model.luck import Draw, Purpose, SlotLuck
-from muav_mec.model.scenario import Scenario
+from muav_mec.config.scenario import Scenario
+from muav_mec.model.luck import Purpose, Sample, SlotSampler
 from muav_mec.study.ceiling import Supply, most_successes
 from muav_mec.study.evaluation import batches
 
@@ -54,9 +54,9 @@ def find_bottleneck(scenario: Scenario, seed: int) -> Bottleneck:
     return Bottleneck(None, factor, ceilings)
 
 
-def _sample(scenario: Scenario, seed: int) -> Iterator[Draw]:
+def _sample(scenario: Scenario, seed: int) -> Iterator[Sample]:
     tasks_per_slot = scenario.devices.count * scenario.tasks.arrival_probability
     slots = int(np.clip(_TASKS_SAMPLED / tasks_per_slot, _FEWEST_SLOTS, _MOST_SLOTS))
     _, seeds = next(batches(scenario, _FEWEST_SLOTS, seed, Purpose.EVALUATION))
-    luck = SlotLuck(scenario, seeds)
+    luck = SlotSampler(scenario, seeds)
     return (luck.draw() for _ in range(0, slots, len(seeds)))

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array
 from muav_mec.model.channel import best_overhead_gain, rate_slope, signal_hz, spectral_efficiency
-from muav_mec.model.luck import Draw, Purpose, SlotLuck
+from muav_mec.model.luck import Purpose, Sample, SlotSampler
 from muav_mec.model.metrics import with_tasks
-from muav_mec.model.scenario import Scenario
 from muav_mec.study.evaluation import batches
 
 # Weights of the band, the CPU having the rest. More of them could only lower the bound a little.
@@ -38,7 +38,7 @@ def ceiling(scenario: Scenario, episodes: int = 64, seed: int = 0) -> Array:
     """[episode] the bound for each of the episodes that `evaluate` plays."""
     successes, tasks = np.zeros((2, episodes))
     for part, seeds in batches(scenario, episodes, seed, Purpose.EVALUATION):
-        luck = SlotLuck(scenario, seeds)
+        luck = SlotSampler(scenario, seeds)
         for _ in range(scenario.slots):
             draw = luck.draw()
             successes[part] += most_successes(scenario, draw)
@@ -46,7 +46,7 @@ def ceiling(scenario: Scenario, episodes: int = 64, seed: int = 0) -> Array:
     return with_tasks(successes / tasks.clip(1, None), tasks)
 
 
-def most_successes(scenario: Scenario, draw: Draw, supply: Supply = _AS_GIVEN) -> Array:
+def most_successes(scenario: Scenario, draw: Sample, supply: Supply = _AS_GIVEN) -> Array:
     """[batch] the bound for one slot."""
     band_hz, uavs = scenario.radio.uplink_hz * supply.spectrum, scenario.uavs
     gain = best_overhead_gain(scenario) * draw.fading.max(1).astype(np.float64)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from muav_mec.model.arrays import Array
-from muav_mec.model.metrics import Tally
+from muav_mec.model.metrics import MetricsAccumulator
 
 
 def ci95(samples: Array) -> float | None:
@@ -20,11 +20,11 @@ def ci95(samples: Array) -> float | None:
     return float(quantile * samples.std(ddof=1) / np.sqrt(len(samples)))
 
 
-def with_intervals(tally: Tally) -> dict[str, float | None]:
+def with_intervals(tally: MetricsAccumulator) -> dict[str, float | None]:
     return tally.summary() | {f"{name}_ci95": ci95(values) for name, values in tally.per_episode.items()}
 
 
-def compare(tallies: Mapping[str, Tally]) -> dict[str, dict[str, Any]]:
+def compare(tallies: Mapping[str, MetricsAccumulator]) -> dict[str, dict[str, Any]]:
     """Each policy's figures, and its success less the first policy's, paired episode by episode."""
     first = next(iter(tallies.values())).per_episode["success_rate"]
     table = {}

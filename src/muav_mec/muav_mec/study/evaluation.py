@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.luck import Purpose, Seeds, episode_seeds
-from muav_mec.model.metrics import Tally
-from muav_mec.model.scenario import Scenario
+from muav_mec.model.metrics import MetricsAccumulator
 from muav_mec.model.simulator import Simulator
-from muav_mec.model.trace import Trace
 from muav_mec.policy.catalog import load_policy
 from muav_mec.policy.proposal import Policy
-from muav_mec.policy.safety.braking import Braking
-from muav_mec.policy.safety.filter import SafetyFilter, launched_at
-from muav_mec.policy.safety.walls import Traffic
+from muav_mec.safety.braking import Braking
+from muav_mec.safety.filter import SafetyFilter, launched_at
+from muav_mec.safety.half_spaces import PeerStates
+from muav_mec.study.trace import Trace
 
 PolicySource = str | Path | Callable[[Scenario, Seeds], Policy]
 
@@ -39,9 +39,9 @@ def evaluate(
     trace: Trace | None = None,
     on_slots: Callable[[int], object] = lambda count: None,
     purpose: Purpose = Purpose.EVALUATION,
-) -> Tally:
+) -> MetricsAccumulator:
     """Play episodes 0 to `episodes` - 1 of `seed`; `on_slots` is told of the slots as they are played."""
-    tally, safety = Tally(scenario, episodes), SafetyFilter(Braking(scenario))
+    tally, safety = MetricsAccumulator(scenario, episodes), SafetyFilter(Braking(scenario))
     for part, seeds in batches(scenario, episodes, seed, purpose, _PAIRS_PER_BATCH):
         player = policy(scenario, seeds) if callable(policy) else load_policy(policy, scenario, seeds)
         simulator = Simulator(scenario, seeds)
@@ -49,7 +49,7 @@ def evaluate(
         while not simulator.done:
             state = simulator.state
             action = player.act(state)
-            traffic = Traffic(state.uav_position_m, state.uav_velocity_mps, 0 * state.uav_battery_j)
+            traffic = PeerStates(state.uav_position_m, state.uav_velocity_mps, 0 * state.uav_battery_j)
             memory, safe_mps = safety.step(memory, traffic, state.uav_battery_j, action.velocity_mps)
             outcome = simulator.step(action._replace(velocity_mps=safe_mps))
             tally.add(outcome, part)

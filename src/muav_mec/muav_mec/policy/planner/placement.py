@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array, row_sum
 from muav_mec.model.channel import mean_backhaul_gain, mean_gain, signal_hz, spectral_efficiency
 from muav_mec.model.mobility import shorten_level_and_vertical
 from muav_mec.model.records import State
-from muav_mec.model.scenario import Scenario
 from muav_mec.model.workload import Workload
-from muav_mec.policy.reference import best_altitude_m
+from muav_mec.policy.baselines import best_altitude_m
 
 _CANDIDATES = 16
 _CANDIDATE_PAIRS = 50_000  # Large fleets try fewer candidates, down to three.

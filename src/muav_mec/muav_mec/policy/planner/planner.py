@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array
 from muav_mec.model.records import Action, State
-from muav_mec.model.scenario import Scenario
 from muav_mec.model.workload import workload
 from muav_mec.policy import fairness
+from muav_mec.policy.baselines import steer
 from muav_mec.policy.planner.placement import FluidModel, replan
 from muav_mec.policy.planner.prices import Market, Prices
 from muav_mec.policy.planner.rounds import plan_slot
 from muav_mec.policy.proposal import Policy, Proposal
-from muav_mec.policy.reference import steer
 
 _REPLAN_SLOTS = 25  # Placement is searched in each of the first so many slots, then once in as many.
 _MEMORY = 0.05  # Weight of the newest slot in the running share of tasks served.

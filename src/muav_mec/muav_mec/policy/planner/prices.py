@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from muav_mec.allocation.admission import Plan, priced_bits
+from muav_mec.allocation.sharing import total
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array, cast, row_sum
 from muav_mec.model.channel import rate_bps, rate_slope, signal_hz, spectral_efficiency
 from muav_mec.model.records import State
-from muav_mec.model.scenario import Scenario
 from muav_mec.model.workload import Workload
-from muav_mec.policy.allocation import Plan, priced_bits
-from muav_mec.policy.sharing import total
 
 _DECISIVENESS = 40.0  # CPU weight per share of cost saved by computing on the UAV: all but all-or-nothing.
 _STEP = 0.3  # How far a round moves a price.

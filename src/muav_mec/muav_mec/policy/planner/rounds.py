@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from muav_mec.allocation.admission import admit, server_load, serviceable, to_action
+from muav_mec.allocation.matching import match
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array, ByUav, membership
 from muav_mec.model.records import Action, State
-from muav_mec.model.scenario import Scenario
-from muav_mec.policy.allocation import admit, server_load, serviceable, to_action
-from muav_mec.policy.matching import match
 from muav_mec.policy.planner.prices import Market, Prices, blend
 from muav_mec.policy.proposal import Proposal
 

@@ -1,0 +1,1 @@
+"""From proposals to an action that keeps every budget: matching, sharing, admission and leases."""

@@ -1,0 +1,1 @@
+"""What users write: scenarios, sites and fleet files, and how they are read and checked."""

@@ -1,0 +1,50 @@
+"""The keys that choose a model of the mean gain. The formulas are in `model/path_loss.py`."""
+
+from typing import Any, Literal, NamedTuple, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from muav_mec.config.schema import Section
+
+MODELS = ("altitude_exponent", "al_hourani")
+_FITTED_CARRIER_HZ = 2e9  # The frequency of the excess losses below.
+
+
+class Environment(NamedTuple):
+    a: float  # With b, shapes the chance of a line of sight over the elevation in degrees.
+    b: float
+    clear_db: float  # Mean loss beyond free space, with a line of sight and without.
+    blocked_db: float
+
+
+# Al-Hourani, Kandeepan and Lardner, "Optimal LAP Altitude for Maximum Coverage", IEEE WCL 3(6), 2014.
+ENVIRONMENTS = {
+    "suburban": Environment(4.88, 0.43, 0.1, 21),
+    "urban": Environment(9.61, 0.16, 1.0, 20),
+    "dense_urban": Environment(12.08, 0.11, 1.6, 23),
+    "high_rise": Environment(27.23, 0.08, 2.3, 34),
+}
+
+
+class PathLoss(Section):
+    model: str = "altitude_exponent"
+    gain_at_1m_db: float = Field(-40.0, ge=-150, le=0)
+    p1: float = Field(2.5, gt=0, le=10)
+    p2: float = Field(0.05, ge=0, le=1)
+    environment: Literal["suburban", "urban", "dense_urban", "high_rise"] | None = None
+    carrier_hz: float = Field(_FITTED_CARRIER_HZ, ge=1e7, le=1e12)
+
+    @field_validator("model", "environment", mode="before")
+    @classmethod
+    def _spelt_freely(cls, name: Any) -> Any:
+        return name.lower().replace("-", "_").replace(" ", "_") if isinstance(name, str) else name
+
+    @model_validator(mode="after")
+    def _keys_suit_model(self) -> Self:
+        if self.model not in MODELS:
+            raise ValueError(f"no model {self.model!r:.40}; give one of {', '.join(MODELS)}")
+        if self.model == "al_hourani" and self.environment is None:
+            raise ValueError(f"model: al_hourani needs 'environment', one of {', '.join(ENVIRONMENTS)}")
+        if self.model == "altitude_exponent" and (self.environment or self.carrier_hz != _FITTED_CARRIER_HZ):
+            raise ValueError("'environment' and 'carrier_hz' need model: al_hourani")
+        return self

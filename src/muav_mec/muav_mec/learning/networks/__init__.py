@@ -1,0 +1,1 @@
+"""Actors, critics, and the gradients that the model gives the critics."""

@@ -1,0 +1,117 @@
+"""Twin critics that are told the model: one value for each device, in two parts."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from muav_mec.allocation.admission import Plan, admit
+from muav_mec.learning.decision import Decision
+from muav_mec.learning.networks.latency_gradient import latency_gradient
+from muav_mec.learning.networks.load_gradient import admission, load_gradient, log_gains, look_ahead
+from muav_mec.learning.settings import Settings
+from muav_mec.model.energy import device_energy_j
+
+_WIDTH = 24
+_NOW_INPUTS, _LATER_INPUTS = 3, 6
+_TYPICAL_LOG_GAIN = -24.0
+
+
+class View(NamedTuple):
+    """A state and an action as the critics see them."""
+
+    admitted: Tensor  # [batch, device] 1 or 0
+    now: Tensor  # [batch, device, input] this slot
+    later: Tensor  # [batch, device, input] what the slot leaves behind
+
+
+def weights_view(decision: Decision, settings: Settings, plan: Plan | None = None) -> View:
+    """Under the server's allocation, a task is as late as the admitted set is loaded."""
+    scenario, world, proposal = decision.scenario, decision.world, decision.proposal
+    plan = plan or admit(scenario, decision.state, decision.played, decision.association)
+    load = load_gradient(scenario, world, proposal, plan)
+    load = load._replace(
+        log_load=load.log_load + look_ahead(scenario, world, proposal, load, settings.look_ahead_s)
+    )
+    admitted, load = admission(proposal, load, decision.member)
+    spent_j = device_energy_j(proposal.device_power_w, load.uplink_s, world.deadline_s[:, None])
+    return _view(decision, settings, admitted, load.log_load[:, None], (load.served * spent_j).sum(1))
+
+
+def linear_view(decision: Decision, settings: Settings) -> View:
+    log_lateness, spent_j = latency_gradient(decision, settings.look_ahead_s)
+    return _view(decision, settings, decision.member.sum(1), log_lateness, spent_j)
+
+
+def _view(
+    decision: Decision, settings: Settings, admitted: Tensor, log_lateness: Tensor, spent_j: Tensor
+) -> View:
+    """Every input is scaled to about [-1, 1]."""
+    scenario, state = decision.scenario, decision.world
+    battery_j, log_worth = state.device_battery_j, settings.objective.worth(scenario, state).log()
+    now = [log_lateness * 3, log_worth, (spent_j / (battery_j + 1e-12)).clamp(max=2)]
+
+    slots_left = (scenario.slots - state.slot - 1).clamp(min=1)
+    full_j = scenario.devices.power_w[1] * scenario.tasks.deadline_s[1]
+    with torch.no_grad():  # Velocity learns from the model's slope, which is far less noisy than this one.
+        log_gain, log_backhaul = log_gains(scenario, state, decision.proposal.velocity_mps * scenario.slot_s)
+        nearest = log_gain.softmax(1)
+        link = (nearest * log_gain).sum(1)
+        mean_link = link.mean(1, keepdim=True)
+    later = [
+        ((battery_j - spent_j) / (slots_left * full_j)).clamp(0, 1).add(0.01).sqrt() * 4 - 2,
+        (link - mean_link) * 0.5,
+        (mean_link - _TYPICAL_LOG_GAIN) * 0.3,
+        ((nearest * log_backhaul[..., None]).sum(1) - _TYPICAL_LOG_GAIN) * 0.3,
+        log_worth,
+        state.slot / scenario.slots,
+    ]
+    return View(admitted, *(torch.stack(torch.broadcast_tensors(*part), -1) for part in (now, later)))
+
+
+class TwinMlp(nn.Module):
+    """Two independent MLPs with one output, run as one batched product."""
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        sizes = [(inputs, _WIDTH), (_WIDTH, _WIDTH), (_WIDTH, 1)]
+        self.weights = nn.ParameterList((torch.rand(2, a, b) * 2 - 1) / a**0.5 for a, b in sizes)
+        self.biases = nn.ParameterList((torch.rand(2, 1, b) * 2 - 1) / a**0.5 for a, b in sizes)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """[..., input] to [twin, ...]."""
+        hidden = inputs.flatten(0, -2).expand(2, -1, -1)
+        for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            hidden = torch.baddbmm(bias, hidden.relu() if layer else hidden, weight)
+        return hidden.reshape(2, *inputs.shape[:-1])
+
+
+class ModelCritics(nn.Module):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.now = TwinMlp(_NOW_INPUTS)  # This slot's reward, if the task is admitted.
+        self.later = TwinMlp(_LATER_INPUTS)  # The discounted mean of the rewards after it.
+        self.now.biases[-1].data += 1  # Admission must look worth having from the first step.
+
+    def view(self, decision: Decision) -> View:
+        return (weights_view if self.settings.mapping == "weights" else linear_view)(decision, self.settings)
+
+    def values(self, view: View, slots_left: Tensor) -> Tensor:
+        """[twin, batch, device], with so many slots after this one."""
+        now = self.now(view.now) * view.admitted
+        values: Tensor = now + self.later(view.later) * self._horizon(slots_left)
+        return values
+
+    def losses(self, view: View, reward: Tensor, following: Tensor, slots_left: Tensor) -> dict[str, Tensor]:
+        """Bellman errors, given the value of the `following` state."""
+        target = self.settings.discount * following / self._horizon(slots_left).clamp(min=1e-6)
+        return {
+            "critic/now_loss": (self.now(view.now) * view.admitted - reward).square().mean(),
+            "critic/later_loss": ((self.later(view.later) - target) * (slots_left > 0)).square().mean(),
+        }
+
+    def _horizon(self, slots: Tensor) -> Tensor:
+        """The discounted number of the next so many slots."""
+        discount = self.settings.discount
+        return discount * (1 - discount ** slots.clamp(min=0)) / (1 - discount)

@@ -1,0 +1,91 @@
+"""The checkpoint file: tensors and plain data, so that loading one never runs code."""
+
+import math
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from muav_mec.config.schema import validate
+from muav_mec.errors import InputError
+from muav_mec.files import atomic_write
+from muav_mec.learning.job import Job
+from muav_mec.learning.networks.actor import Actor, make_actor
+
+CHECKPOINT_FORMAT = 1
+CHECKPOINT_NAME = "checkpoint.pt"
+
+Weights = dict[str, Tensor]
+
+
+@dataclass
+class Checkpoint:
+    """A run between two rounds."""
+
+    job: Job
+    learner: Weights
+    optimiser: dict[str, Any]
+    best: Weights  # The actor that validated best.
+    best_score: float = -math.inf
+    rounds: int = 0
+    steps: int = 0
+    env_steps: int = 0  # Slots played. Release 0.1.0 did not count them, so its runs go on from 0.
+    seconds: float = 0.0
+    # The actors that played the rounds now in replay. They play them again on resuming, which gives the
+    # same replay as storing it would, in a thousandth of the space.
+    players: list[Weights] = field(default_factory=list)
+    history: list[dict[str, float]] = field(default_factory=list)  # One entry for each validation.
+
+    def best_actor(self) -> Actor:
+        return actor_from(self.best, self.job)
+
+    def save(self, path: Path) -> None:
+        content = vars(self) | {"format": CHECKPOINT_FORMAT, "job": self.job.model_dump(mode="json")}
+        with atomic_write(path) as stream:
+            torch.save(content, stream)
+
+
+def snapshot(actor: Actor) -> Weights:
+    return {name: tensor.detach().cpu().clone() for name, tensor in actor.state_dict().items()}
+
+
+def actor_from(weights: Weights, job: Job) -> Actor:
+    actor = make_actor(job.settings, job.scenario.devices.count)
+    actor.load_state_dict(weights)
+    return actor
+
+
+def find_checkpoint(path: Path) -> Path:
+    """A checkpoint file, or the one in a run's folder."""
+    if path.is_dir():
+        path = path / CHECKPOINT_NAME
+    if not path.is_file():
+        raise InputError(f"{path}: no such checkpoint; `muav-mec train --out DIR` leaves one in DIR")
+    return path
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    path = find_checkpoint(path)
+    foreign = InputError(f"{path}: corrupt, or not a checkpoint of `muav-mec train`")
+    try:
+        content = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception:  # Damage can surface as nearly any error of the unpickler or the archive.
+        raise foreign from None
+    if not isinstance(content, dict) or not isinstance(content.get("format"), int):
+        raise foreign
+    if content["format"] != CHECKPOINT_FORMAT:
+        raise InputError(
+            f"{path}: checkpoint format {content['format']}, but this release reads "
+            f"format {CHECKPOINT_FORMAT}; upgrade muav_mec"
+        )
+    content.setdefault("env_steps", 0)
+    try:
+        stored = {entry.name: content[entry.name] for entry in fields(Checkpoint)}
+        stored["job"] = validate(Job, stored["job"] | {"code": ""}, str(path))
+        checkpoint = Checkpoint(**stored)
+        checkpoint.best_actor()
+    except (KeyError, RuntimeError, TypeError):
+        raise foreign from None
+    return checkpoint

@@ -1,0 +1,72 @@
+"""Playing rounds of episodes, and sampling what they left."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from muav_mec.config.scenario import Scenario
+from muav_mec.learning.decision import Decision, decide
+from muav_mec.learning.networks.actor import Actor
+from muav_mec.learning.settings import Settings
+from muav_mec.model.luck import Seeds
+from muav_mec.model.records import Action, State
+from muav_mec.model.simulator import Simulator
+
+
+class Transitions(NamedTuple):
+    """Slots of one scenario, each as the learner recorded it, with the state that came next."""
+
+    scenario: Scenario
+    view: Any  # Named tuples of tensors [transition, ...]
+    reward: Tensor  # [transition, device], or [transition, 1] for the paper's
+    following: State  # NumPy; its `slot` is an array too
+
+    @property
+    def slots_left(self) -> Tensor:
+        """[transition, 1] after this one."""
+        return self.reward.new_tensor(self.scenario.slots - self.following.slot)[:, None]
+
+    def sample(self, count: int) -> "Transitions":
+        index = torch.randint(len(self.reward), (count,))
+        following = State._make(field[index.numpy()] for field in self.following)
+        view = _each_tensor(lambda tensors: tensors[0][index], self.view)
+        return Transitions(self.scenario, view, self.reward[index], following)
+
+
+@torch.no_grad()
+def play_round(
+    actor: Actor,
+    record: Callable[[Actor, Decision], tuple[Action, Any]],
+    scenario: Scenario,
+    settings: Settings,
+    seeds: Seeds,
+    tick: Callable[[], None],
+) -> Transitions:
+    """Play whole episodes with the exploring actor. The transitions are in the order of their slots."""
+    simulator, objective = Simulator(scenario, seeds), settings.objective
+    views, rewards, states = [], [], []
+    while not simulator.done:
+        tick()
+        state = simulator.state
+        decision = decide(actor, scenario, state)
+        action, view = record(actor, decision)
+        outcome = simulator.step(action)
+        if settings.network == "flat":
+            reward = outcome.reward[:, None] / scenario.devices.count
+        else:
+            worth = objective.worth(scenario, decision.world).cpu().numpy()
+            reward = objective.rewards(scenario, state, outcome, worth)
+        views.append(view)
+        rewards.append(decision.held.new_tensor(reward))
+        states.append(simulator.state._replace(slot=np.full(len(seeds), state.slot + 1)))
+    following = State._make(np.concatenate(field) for field in zip(*states, strict=True))
+    return Transitions(scenario, _each_tensor(torch.cat, *views), torch.cat(rewards), following)
+
+
+def _each_tensor(combine: Callable[[tuple[Tensor, ...]], Tensor], *views: Any) -> Any:
+    if isinstance(views[0], Tensor):
+        return combine(views)
+    return views[0]._make(_each_tensor(combine, *parts) for parts in zip(*views, strict=True))

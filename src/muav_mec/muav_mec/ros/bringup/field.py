@@ -1,0 +1,44 @@
+"""The processes of a flight, on a companion computer and on the ground. Describing them checks all input."""
+
+import secrets
+from pathlib import Path
+
+from muav_mec.errors import InputError
+from muav_mec.ros.bringup.options import GroundOptions, UavOptions
+from muav_mec.ros.bringup.parameters import ScenarioParameters
+from muav_mec.ros.bringup.program import Program, Role, our_node
+from muav_mec.ros.bringup.security import prove_security
+from muav_mec.ros.bringup.simulation import check_policy, rviz, tunings_of
+from muav_mec.ros.protocol import topics
+
+
+def describe_uav(options: UavOptions, report: Path | None = None) -> list[Program]:
+    shared = ScenarioParameters(fleet=options.fleet_file, seed=options.seed, slots=0)
+    config = shared.config()
+    if not 0 <= options.id < (uavs := config.scenario.uavs.count):
+        raise InputError(f"id: give this UAV's id in {options.fleet}, from 0 to {uavs - 1}")
+    check_policy(config)
+    name = topics.uav_name(options.id)
+    prove_security(options.environment(), name)
+    parameters = shared.model_dump() | {"uav_id": options.id, "log": options.log}
+    return [our_node(options, "uav", Role.MAIN, parameters, name, restarts=True)]
+
+
+def describe_ground(options: GroundOptions, report: Path | None = None) -> list[Program]:
+    shared = ScenarioParameters(fleet=options.fleet_file, seed=options.seed, slots=options.slots)
+    config, tunings, windows = shared.config(), tunings_of(options.params_file), rviz(options, options.rviz)
+    check_policy(config)
+    config.open_trace(options.trace)
+    prove_security(options.environment(), "ground_server")
+
+    def node(name: str, role: Role, **parameters: object) -> Program:
+        return our_node(options, name, role, shared.model_dump() | tunings[name] | parameters, restarts=True)
+
+    if options.source == "radio":
+        return [node("ground_server", Role.MAIN)]
+    output = {"trace": options.trace, "report": str(report or "")}
+    programs = [
+        node("simulator", Role.MAIN, run=secrets.randbits(32), **output),
+        node("ground_server", Role.WORKER),
+    ]
+    return programs + [node("visualizer", Role.VISUALIZER)] * bool(options.markers or windows) + windows

@@ -1,0 +1,128 @@
+"""The nodes' ROS parameters. They need no ROS, so that they can be checked before any node starts.
+
+A `Tuning` holds what a parameter file may set; the `Parameters` of the same node add what the launch sets.
+"""
+
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, create_model
+
+from muav_mec.config.fleet_file import load_fleet
+from muav_mec.config.scenario import MAX_SLOTS, MAX_UAVS
+from muav_mec.config.schema import Section, read_yaml, validate
+from muav_mec.errors import InputError
+from muav_mec.model.scenario import load_scenario
+from muav_mec.resources import default_policy
+from muav_mec.ros.bringup.run_config import RunConfig
+
+
+class Seeded(Section):
+    # A ROS integer has 64 bits and a sign.
+    seed: int = Field(0, ge=0, lt=2**63, description="Fixes everything that is drawn at random.")
+
+
+class SeededScenario(Seeded):
+    scenario: str = Field("paper", description="A built-in scenario's name, or a YAML file.")
+    set: str = Field("", description="Scenario values to override, as KEY=VALUE between spaces.")
+
+    @property
+    def overrides(self) -> list[str]:
+        try:
+            return shlex.split(self.set)
+        except ValueError as error:
+            raise InputError(f"set: {error}") from None
+
+
+class EpisodeParameters(SeededScenario):
+    uavs: int = Field(0, ge=0, le=MAX_UAVS, description="Number of UAVs; 0 keeps the scenario's.")
+    slots: int = Field(
+        -1, ge=-1, le=MAX_SLOTS, description="Slots to fly; 0 for no last slot, -1 keeps the scenario's."
+    )
+
+
+class ScenarioParameters(EpisodeParameters):
+    fleet: str = Field("", description="A fleet file, which then gives the scenario; empty in a simulation.")
+
+    def config(self) -> RunConfig:
+        fleet = load_fleet(Path(self.fleet)) if self.fleet else None
+        scenario = fleet.scenario if fleet else load_scenario(self.scenario, self.overrides)
+        changes = {"uavs.count": self.uavs} if self.uavs and not fleet else {}
+        if self.slots > 0:
+            changes["slots"] = self.slots
+        scenario = scenario.updated(changes, self.fleet or self.scenario)
+        policy = fleet.policy if fleet else default_policy(self.scenario)
+        bare = scenario.model_copy(update={"faults": ()})
+        return RunConfig(bare, scenario.faults, self.slots == 0, self.seed, policy, fleet)
+
+
+class RunParameters(ScenarioParameters):
+    run: int = Field(0, ge=0, lt=2**32, description="Messages of another run are dropped; 0 follows any.")
+    start: Literal["active", "unconfigured"] = Field("active", description="The lifecycle's first state.")
+
+
+class PolicyParameters(RunParameters):
+    policy: str = Field("", description="A policy's name or an ONNX file; empty for the scenario's own.")
+
+
+class UavParameters(PolicyParameters):
+    uav_id: int = Field(0, ge=0, lt=MAX_UAVS, description="The UAV's place in the fleet, from 0.")
+    log: str = Field("flights", description="The folder for the flight logs of a UAV with an autopilot.")
+
+
+class SimulatorTuning(Section):
+    patience_s: float = Field(60.0, gt=0, description="How long a slot may wait for every UAV.")
+    snapshot_hz: float = Field(10.0, gt=0, le=100, description="Snapshots in a second of wall time.")
+    window_slots: int = Field(500, ge=1, le=100_000, description="That rates cover, with no last slot.")
+
+
+class SimulatorParameters(SimulatorTuning, RunParameters):
+    pacing: Literal["real_time", "lockstep"] = Field("real_time", description="real_time or lockstep.")
+    audience: str = Field("", description="Topics, between spaces, that need a subscriber before slot 0.")
+    trace: str = Field("", description="File for the trace; empty for none.")
+    report: str = Field("", description="File for the final metrics, as JSON; empty to print them.")
+
+
+class ServerTuning(Section):
+    proposal_wait: float = Field(0.6, gt=0, lt=1, description="Share of a slot given to the proposals.")
+
+
+class ServerParameters(ServerTuning, PolicyParameters):
+    pass
+
+
+class VisualizerTuning(Section):
+    trail_points: int = Field(200, ge=2, le=5000, description="Length of a UAV's trail.")
+
+
+class VisualizerParameters(VisualizerTuning, ScenarioParameters):
+    pass
+
+
+class JobParameters(SeededScenario):
+    out: str = Field("", description="A new or empty folder for the results; empty for a new one in runs/.")
+    settings: str = Field("", description="The learner's settings, a YAML file; empty for the scenario's.")
+    steps: int = Field(0, ge=0, lt=2**63, description="Gradient steps; 0 for the settings' own.")
+    seconds: float = Field(0.0, ge=0, description="Train for this long instead; 0 for no such limit.")
+    mode: Literal["start", "resume"] = Field("start", description="start, or resume the run in `out`.")
+
+
+class TrainerTuning(Section):
+    device: str = Field("cpu", description="cpu, cuda or cuda:N.")
+
+
+class TrainerParameters(TrainerTuning, JobParameters):
+    pass
+
+
+def read_tunings(path: Path, kinds: Mapping[str, type[Section]]) -> dict[str, dict[str, Any]]:
+    """The values that a ROS parameter file gives each node. ROS itself would ignore a mistyped key."""
+    entries: dict[str, Any] = {
+        f"/**/{node}": (create_model(node, __base__=Section, ros__parameters=(kind, ...)), None)
+        for node, kind in kinds.items()
+    }
+    file = validate(create_model("File", __base__=Section, **entries), read_yaml(path), str(path))
+    given = file.model_dump(exclude_unset=True)
+    return {node: given.get(f"/**/{node}", {}).get("ros__parameters", {}) for node in kinds}

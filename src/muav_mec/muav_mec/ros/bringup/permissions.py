@@ -1,0 +1,94 @@
+"""The SROS 2 policy of a fleet: each enclave may use its own topics and services, and nothing else."""
+
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from muav_mec.config.fleet_file import Fleet
+from muav_mec.ros.protocol import topics
+
+OPERATOR = "operator"
+_PARAMETER_SERVICES = (
+    "describe_parameters", "get_parameter_types", "get_parameters", "list_parameters", "set_parameters",
+    "set_parameters_atomically",
+)  # fmt: skip
+_LIFECYCLE_SERVICES = (
+    "change_state", "get_state", "get_available_states", "get_available_transitions", "get_transition_graph",
+)  # fmt: skip
+
+
+class _Rights(NamedTuple):
+    """Names are from the root, without its slash."""
+
+    publish: list[str]
+    subscribe: list[str]
+    reply: list[str]
+    request: list[str]
+
+
+def policy_xml(fleet: Fleet) -> str:
+    policy = ElementTree.Element("policy", version="0.2.0")
+    enclaves = ElementTree.SubElement(policy, "enclaves")
+    for enclave, (node, rights) in _enclaves(fleet).items():
+        profiles = ElementTree.SubElement(
+            ElementTree.SubElement(enclaves, "enclave", path=f"/{enclave}"), "profiles"
+        )
+        namespace, _, name = node.rpartition("/")
+        profile = ElementTree.SubElement(profiles, "profile", ns=f"/{namespace}", node=name)
+        for verb, names in rights._asdict().items():
+            kind = "topic" if verb in ("publish", "subscribe") else "service"
+            if names:
+                group = ElementTree.SubElement(profile, f"{kind}s", {verb: "ALLOW"})
+                for name in names:
+                    ElementTree.SubElement(group, kind).text = f"/{name}"
+    ElementTree.indent(policy)
+    return ElementTree.tostring(policy, "unicode")
+
+
+def _enclaves(fleet: Fleet) -> dict[str, tuple[str, _Rights]]:
+    """The node in each, and its rights."""
+    uavs = range(fleet.scenario.uavs.count)
+    broadcasts, onlooking = [topics.TASKS, topics.BEACONS], [topics.METRICS, topics.OUTCOME]
+
+    def each(*names: str) -> list[str]:
+        return [topics.of_uav(uav, name) for uav in uavs for name in names]
+
+    def node(name: str, publish: list[str], subscribe: list[str], *reply: str) -> tuple[str, _Rights]:
+        services = [f"{name}/{service}" for service in (*_PARAMETER_SERVICES, "get_type_description")]
+        return name, _Rights([*publish, "rosout", "parameter_events"], subscribe, [*reply, *services], [])
+
+    def managed(name: str, publish: list[str], subscribe: list[str], *reply: str) -> tuple[str, _Rights]:
+        publish = [*publish, topics.DIAGNOSTICS[1:], f"{name}/transition_event"]
+        return node(
+            name, publish, subscribe, *reply, *(f"{name}/{service}" for service in _LIFECYCLE_SERVICES)
+        )
+
+    reports = {uav: [topics.of_uav(uav, topics.VEHICLE)] for uav in fleet.autopilots}
+    world = each(topics.CHANNEL, topics.ENERGY, topics.ODOMETRY, topics.BATTERY)
+    enclaves = {
+        "simulator": managed(
+            "simulator",
+            [*broadcasts, *world, *onlooking, topics.SNAPSHOT, "clock"],
+            [*each(topics.COMMIT), *(topic for (topic,) in reports.values())],
+        ),
+        "ground_server": managed("ground_server", each(topics.GRANT), [*broadcasts, *each(topics.PROPOSAL)]),
+        "visualizer": node("visualizer", [topics.MARKERS, "tf"], [topics.SNAPSHOT]),
+        # RViz makes nodes of its own, with names that change.
+        "rviz": ("rviz", _Rights(
+            ["rosout", "parameter_events"], [topics.MARKERS, "tf", "tf_static", "clock", "parameter_events"],
+            ["rviz*", "transform_listener_impl*"], [],
+        )),
+    }  # fmt: skip
+    for uav in uavs:
+        own = topics.uav_name(uav)
+        enclaves[own] = managed(
+            f"{own}/uav",
+            [f"{own}/{topics.PROPOSAL}", f"{own}/{topics.COMMIT}", *reports.get(uav, [])],
+            [*broadcasts, *(f"{own}/{name}" for name in (topics.CHANNEL, topics.ENERGY, topics.GRANT))],
+            f"{own}/{topics.STEER}",
+            f"{own}/{topics.CLEAR_PEER}",
+        )
+    operated = ["simulator", "ground_server", *each("uav")]
+    asked = [f"{name}/{service}" for name in operated for service in ("set_parameters", *_LIFECYCLE_SERVICES)]
+    name, rights = node(OPERATOR, [], [topics.DIAGNOSTICS[1:], *onlooking])
+    enclaves[OPERATOR] = name, rights._replace(request=[*each(topics.STEER, topics.CLEAR_PEER), *asked])
+    return enclaves

@@ -1,0 +1,91 @@
+"""Starts a run's processes, watches them and ends them, where there is no `ros2 launch`."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Mapping, Sequence
+
+from muav_mec.ros.bringup.program import RESTART_S, Program, Role
+from muav_mec.ros.bringup.signals import StopSignals
+
+_POLL_S = 0.02
+_GRACE_S = 2.0  # From SIGTERM to SIGKILL.
+
+
+class RunError(RuntimeError):
+    """A process of the run failed. It has already printed why, unless it was killed."""
+
+
+class Supervisor:
+    """A context in which the programs run. None of them outlives it."""
+
+    def __init__(self, programs: Sequence[Program], variables: Mapping[str, str]) -> None:
+        self._programs, self._environment = programs, {**os.environ, **variables}
+        self._running: dict[Program, subprocess.Popen[bytes]] = {}
+        self.stop = StopSignals()
+
+    def __enter__(self) -> "Supervisor":
+        try:
+            for program in self._programs:
+                self._running[program] = self._start(program)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _end(self._running.values())
+
+    def finish_job(self) -> None:
+        """Wait until the lead ends, a window is closed or a signal comes. The lead has ended on return."""
+        self._watch()
+        _end(
+            process for program, process in self._running.items() if program.role in (Role.MAIN, Role.WORKER)
+        )
+
+    def wait_for_window(self) -> None:
+        windows = [process for program, process in self._running.items() if program.role is Role.GUI]
+        while not self.stop.received and any(window.poll() is None for window in windows):
+            time.sleep(_POLL_S)
+
+    def _watch(self) -> None:
+        due_s: dict[Program, float] = {}
+        while not self.stop.received:
+            for program, process in self._running.items():
+                if program in due_s:
+                    if time.monotonic() > due_s[program]:
+                        del due_s[program]
+                        self._running[program] = self._start(program)
+                elif (status := process.poll()) is not None:
+                    if notice := program.restart_notice(status):
+                        print(notice, file=sys.stderr)
+                        due_s[program] = time.monotonic() + RESTART_S
+                    elif fault := program.fault(status):
+                        raise RunError(fault)
+                    else:
+                        return
+            time.sleep(_POLL_S)
+
+    def _start(self, program: Program) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            program.command,
+            env=self._environment,
+            stdin=subprocess.DEVNULL,
+            stdout=sys.stderr,  # Standard output is for the results.
+            process_group=0,  # Ctrl-C then reaches only us, and we end the others in order.
+        )
+
+
+def _end(processes: Iterable[subprocess.Popen[bytes]]) -> None:
+    processes = list(processes)
+    for process in processes:
+        process.send_signal(signal.SIGTERM)
+    deadline_s = time.monotonic() + _GRACE_S
+    for process in processes:
+        try:
+            process.wait(max(deadline_s - time.monotonic(), 0))
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()

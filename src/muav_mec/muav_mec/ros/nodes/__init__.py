@@ -1,0 +1,1 @@
+"""The nodes, and the parts that they are made of."""

@@ -1,0 +1,118 @@
+"""The nodes of the slot exchange: a lifecycle, diagnostics, and the scenario's faults."""
+
+import contextlib
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from lifecycle_msgs.srv import ChangeState
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.lifecycle import LifecycleNodeMixin, LifecycleState, TransitionCallbackReturn
+
+from muav_mec.ros.bringup.parameters import RunParameters
+from muav_mec.ros.bringup.signals import StopSignals
+from muav_mec.ros.nodes.base import LOSSY, NEWEST, BaseNode
+from muav_mec.ros.protocol import topics
+from muav_mec.ros.protocol.fault_injection import Cause, FaultInjector
+
+ParametersT = TypeVar("ParametersT", bound=RunParameters)
+
+
+class Health(NamedTuple):
+    figures: Mapping[str, object]
+    warnings: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+
+
+class ManagedNode(LifecycleNodeMixin, BaseNode[ParametersT]):
+    """Everything is loaded and checked at the start. Only an active node takes part in slots."""
+
+    def __init__(self, name: str, kind: type[ParametersT]) -> None:
+        BaseNode.__init__(self, name, kind)
+        LifecycleNodeMixin.__init__(self)
+        self.config = self.settings.config()
+        self.scenario, self.is_active = self.config.scenario, False
+        self._fault_injector = FaultInjector(
+            self.config.faults, self.scenario.slot_s, f"{self.settings.seed} {self._title}"
+        )
+        self._diagnostics = self.announce(DiagnosticArray, topics.DIAGNOSTICS)
+        self._trouble = ""
+        self._put_off: dict[str, Callable[[], None]] = {}
+        self.every(1.0, self._report_health)
+        for service in self.services:
+            if service.srv_type is ChangeState:
+                service.callback = _refusing_the_impossible(service.callback)
+
+    def take(self, message_type: Any, topic: str, callback: Callable[[Any], None], *cut_by: Cause) -> None:
+        """Subscribe to a topic of the exchange, which the faults `cut_by` interrupt."""
+
+        def deliver(message: Any) -> None:
+            if not self.is_active:
+                # A slot that waits for every node is said only once. Any other is stale by then.
+                if not self.config.fleet:
+                    self._put_off[topic] = partial(deliver, message)
+                return
+            for arriving in self._fault_injector.deliveries(message, cut_by):
+                callback(arriving)
+
+        # Between computers, DDS would repair a loss seconds later and hold back newer slots until then.
+        self.listen(message_type, topic, deliver, LOSSY if self.config.fleet else NEWEST)
+
+    def health(self) -> Health:
+        raise NotImplementedError
+
+    def work(self, stop: StopSignals) -> None:
+        if self.settings.start == "active":
+            self.trigger_configure()
+            self.trigger_activate()
+        super().work(stop)
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.is_active = True
+        while self._put_off:
+            self._put_off.popitem()[1]()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.is_active = False
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.is_active, self.done = False, True
+        return TransitionCallbackReturn.SUCCESS
+
+    @property
+    def _title(self) -> str:
+        return str(self.get_fully_qualified_name())
+
+    def _report_health(self) -> None:
+        figures, warnings, errors = self.health()
+        warnings = warnings if self.is_active else ("not active",)
+        trouble = "; ".join((*errors, *warnings))
+        if trouble != self._trouble:
+            self.get_logger().info(trouble or "all is well again")
+            self._trouble = trouble
+        level = (
+            DiagnosticStatus.ERROR if errors else DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK
+        )
+        values = [
+            KeyValue(key=key, value=f"{value:.4g}" if isinstance(value, float) else str(value))
+            for key, value in figures.items()
+        ]
+        report = DiagnosticArray(
+            status=[DiagnosticStatus(level=level, name=self._title, message=trouble or "ok", values=values)]
+        )
+        report.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(report)
+
+
+def _refusing_the_impossible(change_state: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """rclpy raises on a transition that the state does not have, which would end a node in flight."""
+
+    def callback(request: Any, response: Any) -> Any:
+        with contextlib.suppress(rclpy_implementation.RCLError):
+            change_state(request, response)
+        return response
+
+    return callback

@@ -1,0 +1,91 @@
+"""What the simulator publishes for onlookers. Apart from the clock, what nobody hears is not sent."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+from geometry_msgs.msg import Point, Vector3
+from muav_mec_msgs import msg
+from nav_msgs.msg import Odometry
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import BatteryState
+from std_msgs.msg import Header
+
+from muav_mec.config.scenario import Scenario
+from muav_mec.model.records import Outcome, State
+from muav_mec.ros.nodes.base import BaseNode
+from muav_mec.ros.nodes.fleet_tracker import FleetTracker
+from muav_mec.ros.protocol import convert, topics
+from muav_mec.ros.viz.attitude import attitude, to_quaternion
+
+
+class Telemetry:
+    def __init__(
+        self, node: BaseNode[Any], scenario: Scenario, snapshot_hz: float, tracker: FleetTracker
+    ) -> None:
+        self._scenario, self._tracker = scenario, tracker
+        uavs = range(scenario.uavs.count)
+        self._clock = node.announce(Clock, "/clock")
+        self._odometry = [node.announce(Odometry, topics.of_uav(uav, topics.ODOMETRY)) for uav in uavs]
+        self._battery = [node.announce(BatteryState, topics.of_uav(uav, topics.BATTERY)) for uav in uavs]
+        self._outcome = node.announce(msg.Outcome, topics.OUTCOME)
+        self._metrics = node.announce(msg.Metrics, topics.METRICS)
+        self._snapshot = node.announce(msg.Snapshot, topics.SNAPSHOT)
+        self._snapshot_period_s, self._snapshot_due_s = 1 / snapshot_hz, 0.0
+
+    def slot_opened(self, state: State) -> None:
+        header = self._header(state)
+        self._clock.publish(Clock(clock=header.stamp))
+        for uav, (odometry, battery) in enumerate(zip(self._odometry, self._battery, strict=True)):
+            if odometry.get_subscription_count():
+                odometry.publish(_odometry(header, state, uav))
+            if battery.get_subscription_count():
+                battery.publish(_battery(header, state.uav_battery_j[0, uav] / self._scenario.uavs.battery_j))
+
+    def slot_closed(
+        self, stamp: msg.SlotStamp, outcome: Outcome, after: State, metrics: Callable[[], msg.Metrics]
+    ) -> None:
+        if self._metrics.get_subscription_count():
+            self._metrics.publish(metrics())
+        if self._outcome.get_subscription_count():
+            self._outcome.publish(convert.to_outcome(stamp, outcome))
+        now_s = time.monotonic()
+        is_due = now_s >= self._snapshot_due_s or after.slot == self._scenario.slots
+        if is_due and self._snapshot.get_subscription_count():
+            self._snapshot_due_s = max(self._snapshot_due_s + self._snapshot_period_s, now_s)
+            snapshot = msg.Snapshot(
+                header=self._header(after),
+                fleet=self._tracker.beacons(stamp),
+                outcome=convert.to_outcome(stamp, outcome),
+                metrics=metrics(),
+            )
+            self._snapshot.publish(
+                convert.fill(
+                    snapshot, device_position_m=after.device_position_m, uav_battery_j=after.uav_battery_j
+                )
+            )
+
+    def _header(self, state: State) -> Header:
+        return Header(stamp=convert.to_time(state.slot * self._scenario.slot_s), frame_id=topics.MAP_FRAME)
+
+
+def _odometry(header: Header, state: State, uav: int) -> Odometry:
+    velocity_mps = state.uav_velocity_mps[0, uav]
+    rotation = attitude(velocity_mps)
+    odometry = Odometry(header=header, child_frame_id=topics.body_frame(uav))
+    odometry.pose.pose.position = convert.to_xyz(Point, state.uav_position_m[0, uav])
+    odometry.pose.pose.orientation = to_quaternion(rotation)
+    odometry.twist.twist.linear = convert.to_xyz(Vector3, rotation.T @ velocity_mps)  # In the child frame.
+    return odometry
+
+
+def _battery(header: Header, share_left: float) -> BatteryState:
+    unmeasured = ("voltage", "temperature", "current", "charge", "capacity", "design_capacity")
+    return BatteryState(
+        header=Header(stamp=header.stamp),
+        percentage=float(share_left),
+        present=True,
+        power_supply_status=BatteryState.POWER_SUPPLY_STATUS_DISCHARGING,
+        **dict.fromkeys(unmeasured, math.nan),
+    )

@@ -1,0 +1,157 @@
+"""From a study file to its tasks. All input is checked here, before any work starts."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from muav_mec.config.loading import builtin_scenarios
+from muav_mec.config.scenario import Scenario
+from muav_mec.config.schema import read_limited
+from muav_mec.errors import InputError
+from muav_mec.learning.job import Job
+from muav_mec.learning.own_algorithm import read_algorithm
+from muav_mec.learning.randomisation import check_trainable, steps_within
+from muav_mec.learning.settings import settings_from, shipped_recipe
+from muav_mec.model.luck import episode_seeds
+from muav_mec.model.scenario import load_scenario
+from muav_mec.policy.catalog import load_policy
+from muav_mec.policy.onnx_policy import MAX_POLICY_BYTES
+from muav_mec.study.runs.study_file import CEILING, Entry, Study, load_study, refuse_repeats
+from muav_mec.study.runs.tasks import Scoring, Task, Training
+
+MAX_RUNS = 20_000
+_VALIDATIONS = 12  # Points on a learning curve, unless the settings say otherwise.
+
+
+class Case(NamedTuple):
+    """A scenario as the study names it, or with one swept key at one of its values."""
+
+    scenario: str
+    key: str = ""
+    value: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.scenario} with {self.key}={self.value}" if self.key else self.scenario
+
+
+class Cell(NamedTuple):
+    """A learner, with a task for each seed, or a reference, with one task, in one case."""
+
+    case: Case
+    name: str
+    tasks: tuple[Task, ...]
+
+    @property
+    def network(self) -> str | None:
+        """None for a reference."""
+        return self.tasks[0].job.settings.network if isinstance(self.tasks[0], Training) else None
+
+    def describe(self, task: Task) -> str:
+        return f"{self.name} on {self.case}" + (
+            f", seed {task.job.seed}" if isinstance(task, Training) else ""
+        )
+
+
+class StudyGrid(NamedTuple):
+    study: Study
+    cells: list[Cell]
+
+    def tasks(self) -> dict[str, tuple[Task, str]]:
+        """By name, with a description. Work that several cells share is there once."""
+        found: dict[str, tuple[Task, str]] = {}
+        for cell in self.cells:
+            for task in cell.tasks:
+                found.setdefault(task.name, (task, cell.describe(task)))
+        return found
+
+
+def make_grid(path: Path) -> StudyGrid:
+    study, cells = load_study(path), []
+    cases = 1 + sum(len(sweep.values) for sweep in study.sweeps)
+    if (runs := len(study.scenarios) * cases * len(study.learners) * len(study.seeds)) > MAX_RUNS:
+        raise InputError(f"{path}: {runs:,} runs is over the limit of {MAX_RUNS:,}; split the study")
+    with _within(str(path)):
+        for case, values, names in _cases(study):
+            with _within(f"scenario {case}"):
+                scenario = _scenario(case.scenario, values, path.parent)
+            for entry in study.learners:
+                if entry.label in names:
+                    with _within(f"learner {entry.label}"):
+                        tasks = _trainings(study, entry, case, scenario, path)
+                    cells.append(Cell(case, entry.label, tasks))
+            for policy in study.references:
+                if policy in names:
+                    with _within("references"):
+                        cells.append(Cell(case, policy, (_scoring(study, policy, scenario, path.parent),)))
+    return StudyGrid(study, cells)
+
+
+def _cases(study: Study) -> Iterator[tuple[Case, dict[str, str], list[str]]]:
+    """Each with its scenario values as text, and the names that play it."""
+    common = {key: _as_text(value) for key, value in study.set.items()}
+    for scenario in study.scenarios:
+        yield Case(scenario), common, study.names
+    for index, sweep in enumerate(study.sweeps):
+        values = [_as_text(value) for value in sweep.values]
+        refuse_repeats(f"sweeps[{index}].values", values)
+        for scenario in study.scenarios:
+            for value in values:
+                names = list(sweep.only or study.names)
+                yield Case(scenario, sweep.key, value), common | {sweep.key: value}, names
+
+
+def _as_text(value: Any) -> str:
+    return yaml.safe_dump(value, default_flow_style=True, width=math.inf).removesuffix("...\n").strip()
+
+
+def _scenario(name: str, values: Mapping[str, str], folder: Path) -> Scenario:
+    source = name if name in builtin_scenarios() else folder / name
+    try:
+        return load_scenario(source, [f"{key}={value}" for key, value in values.items()])
+    except InputError as error:
+        raise InputError(str(error).removeprefix(f"{source} with --set: ")) from None
+
+
+def _trainings(study: Study, entry: Entry, case: Case, scenario: Scenario, path: Path) -> tuple[Task, ...]:
+    algorithm, code = read_algorithm(entry.algorithm, path.parent)
+    # A recipe's ranges are left out, as they would undo a sweep and a flat network cannot follow them.
+    given = {"vary": {}, "validations": _VALIDATIONS} | study.settings | entry.settings
+    given |= {"algorithm": algorithm, "network": entry.network}
+    settings = settings_from(given, "settings", shipped_recipe(case.scenario))
+    check_trainable(scenario, settings)
+    budget = study.budget
+    job = Job(
+        scenario=scenario,
+        settings=settings,
+        seed=0,
+        steps=steps_within(budget.env_steps, scenario, settings) if budget.env_steps else budget.steps,
+        seconds=budget.cpu_seconds,
+        clock="cpu",
+        command=f"muav-mec study {path.name}",
+        code=code,
+    )
+    return tuple(Training(job.model_copy(update={"seed": seed}), study.evaluation) for seed in study.seeds)
+
+
+def _scoring(study: Study, policy: str, scenario: Scenario, folder: Path) -> Scoring:
+    file, colon, function = policy.partition(":")
+    path, seeds = folder / file, episode_seeds(0, 1)
+    if not path.suffix:
+        if policy != CEILING:
+            load_policy(policy, scenario, seeds)
+        return Scoring(scenario, study.evaluation, policy)
+    load_policy(f"{path}{colon}{function}", scenario, seeds)
+    content = read_limited(path, MAX_POLICY_BYTES)
+    return Scoring(scenario, study.evaluation, f"{path.name}{colon}{function}", (path.name, content))
+
+
+@contextmanager
+def _within(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

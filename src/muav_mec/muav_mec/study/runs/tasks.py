@@ -1,0 +1,94 @@
+"""The units of a study's work. Each holds all that it needs, so any machine can do it."""
+
+import hashlib
+import json
+import re
+import tempfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from muav_mec.config.scenario import Scenario
+from muav_mec.config.schema import Format, Section
+from muav_mec.learning.job import Job
+from muav_mec.learning.validation import validate_policy
+from muav_mec.study.ceiling import ceiling
+from muav_mec.study.comparison import ci95, with_intervals
+from muav_mec.study.evaluation import evaluate
+from muav_mec.study.runs.study_file import CEILING, Evaluation
+
+
+class Result(Section):
+    format: Format = 1
+    figures: dict[str, float | None]  # As `evaluate --json` gives them.
+    history: tuple[dict[str, float], ...] = ()  # A run's validations; a reference policy has one.
+
+
+@dataclass(frozen=True)
+class Training:
+    """Train, export, and score the exported file."""
+
+    job: Job
+    evaluation: Evaluation
+
+    @cached_property
+    def name(self) -> str:
+        job, settings = self.job, self.job.settings
+        return _name(
+            f"{settings.algorithm.rpartition(':')[2]}-{settings.network}-seed{job.seed}",
+            job.model_dump(mode="json", exclude={"command"}, exclude_defaults=True),
+            job.code,
+            self.evaluation.model_dump(),
+        )
+
+    def perform(self, folder: Path, device: str) -> Result:
+        from muav_mec.learning.runner import POLICY_NAME, train
+        from muav_mec.learning.storage.checkpoint import CHECKPOINT_NAME, load_checkpoint
+
+        train(self.job, folder, resume=(folder / CHECKPOINT_NAME).exists(), device=device)
+        figures = _score(self.job.scenario, str(folder / POLICY_NAME), self.evaluation)
+        return Result(figures=figures, history=tuple(load_checkpoint(folder).history))
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """Score a policy that does not learn, or find the ceiling."""
+
+    scenario: Scenario
+    evaluation: Evaluation
+    policy: str  # A name; or a file's name, with any :function after it.
+    file: tuple[str, bytes] | None = None  # That file's name and content.
+
+    @cached_property
+    def name(self) -> str:
+        return _name(
+            self.policy,
+            self.scenario.model_dump(mode="json", exclude_defaults=True),
+            self.file and hashlib.sha256(self.file[1]).hexdigest(),
+            self.evaluation.model_dump(),
+        )
+
+    def perform(self, folder: Path, device: str) -> Result:
+        scenario, evaluation, policy = self.scenario, self.evaluation, self.policy
+        if policy == CEILING and not self.file:
+            bound = ceiling(scenario, evaluation.episodes, evaluation.seed)
+            return Result(figures={"success_rate": float(bound.mean()), "success_rate_ci95": ci95(bound)})
+        with tempfile.TemporaryDirectory() as scratch:
+            if self.file:
+                Path(scratch, self.file[0]).write_bytes(self.file[1])
+                policy = str(Path(scratch, policy))
+            validation = validate_policy(scenario, policy, evaluation.seed)
+            return Result(figures=_score(scenario, policy, evaluation), history=(validation,))
+
+
+Task = Training | Scoring
+
+
+def _score(scenario: Scenario, policy: str, evaluation: Evaluation) -> dict[str, float | None]:
+    return with_intervals(evaluate(scenario, policy, evaluation.episodes, evaluation.seed))
+
+
+def _name(label: str, *content: object) -> str:
+    """A file name that changes with anything that changes the result."""
+    digest = hashlib.sha256(json.dumps([label, content], sort_keys=True).encode()).hexdigest()
+    return f"{re.sub(r'[^A-Za-z0-9]+', '-', label).strip('-')[:60] or 'run'}-{digest[:12]}"

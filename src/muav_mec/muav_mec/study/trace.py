@@ -1,0 +1,136 @@
+"""The trace file: all that happened, so that anyone can recompute a run with NumPy alone."""
+
+import json
+import zipfile
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from muav_mec.config.scenario import Scenario
+from muav_mec.config.schema import validate
+from muav_mec.errors import InputError
+from muav_mec.files import atomic_write, check_writable
+from muav_mec.model.arrays import Array
+from muav_mec.model.records import Action, Outcome, State
+
+TRACE_FORMAT = 1
+MAX_TRACE_BYTES = 2_000_000_000
+
+_FROM_OUTCOME = ("latency_s", "success", "device_energy_j", "uav_energy_j", "reward", "violations")
+_PER_UAV = ("backhaul_gain", "uav_battery_j", "uav_power_w", "backhaul_hz", "uav_energy_j")
+_VECTORS = ("uav_position_m", "uav_velocity_mps", "velocity_mps")
+_PER_DEVICE = (
+    "bits", "cycles_per_bit", "deadline_s", "device_battery_j", "association", "device_power_w", "uplink_hz",
+    "alpha", "uav_cpu_hz", "server_cpu_hz", "latency_s", "success", "device_energy_j",
+)  # fmt: skip
+
+
+class Trace:
+    """Collects slots in memory and writes them at the end. A bad destination is refused at the start."""
+
+    def __init__(self, path: Path, scenario: Scenario, episodes: int = 1) -> None:
+        _check_replaceable(path)
+        devices, uavs = scenario.devices.count, scenario.uavs.count
+        size = episodes * scenario.slots * (4 * uavs * devices + 61 * devices + 88 * uavs)
+        if size > MAX_TRACE_BYTES:
+            raise InputError(
+                f"{path}: the trace would take {size / 1e9:.1f} GB, over the limit of "
+                f"{MAX_TRACE_BYTES / 1e9:g} GB; trace fewer episodes or slots"
+            )
+        self._path, self._scenario = path, scenario
+        self._shape = (episodes, scenario.slots)
+        self._device_position_m = np.zeros((episodes, devices, 2), np.float32)
+        self._arrays: dict[str, Array] = {}
+        self._slots = 0
+
+    def add(self, state: State, outcome: Outcome, episodes: slice = slice(None)) -> None:
+        """Record one slot, given the state at its start."""
+        fields = state._asdict() | outcome.action._asdict()
+        fields |= {name: getattr(outcome, name) for name in _FROM_OUTCOME}
+        del fields["slot"], fields["success_rate"], fields["idle_slots"]
+        self._device_position_m[episodes] = fields.pop("device_position_m")
+        for name, values in fields.items():
+            if name not in self._arrays:
+                self._arrays[name] = np.zeros(self._shape + values.shape[1:], values.dtype)
+            self._arrays[name][episodes, state.slot] = values
+        self._slots = state.slot + 1
+
+    def save(self) -> None:
+        """Write the slots recorded so far."""
+        with atomic_write(self._path) as stream:
+            np.savez(
+                stream,
+                format=TRACE_FORMAT,
+                scenario=self._scenario.model_dump_json(),
+                device_position_m=self._device_position_m,
+                **{name: values[:, : self._slots] for name, values in self._arrays.items()},
+            )
+
+
+def _check_replaceable(path: Path) -> None:
+    check_writable(path, ".npz")
+    if not path.exists() or (path.is_file() and path.stat().st_size == 0):
+        return
+    names: list[str] = []
+    if path.is_file():
+        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+    if not {"format.npy", "scenario.npy", "device_position_m.npy"} <= set(names):
+        raise InputError(f"{path}: exists, and is not a trace; give another name, or remove it")
+
+
+class Recording(NamedTuple):
+    """A trace as read back."""
+
+    scenario: Scenario
+    arrays: dict[str, Array]
+    episodes: int
+    slots: int  # Fewer than the scenario's if the run was cut short.
+
+    def as_batch(self, episode: int) -> tuple[State, Action]:
+        """One episode's slots side by side, for the physics to work on. Success rates are not stored."""
+        fields = {name: values[episode] for name, values in self.arrays.items()}
+        fields |= {"slot": np.arange(self.slots), "success_rate": None, "idle_slots": None}
+        return State._make(map(fields.get, State._fields)), Action._make(map(fields.get, Action._fields))
+
+
+def load_trace(path: Path) -> Recording:
+    foreign = InputError(
+        f"{path}: corrupt, or not a trace; make one with `evaluate --trace` or `sim --trace`"
+    )
+    try:
+        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as stored:
+            if (version := int(stored["format"])) != TRACE_FORMAT:
+                raise InputError(
+                    f"{path}: trace format {version}, but this release reads format {TRACE_FORMAT}; "
+                    "upgrade muav_mec"
+                )
+            # Twice the limit leaves room for headers, and for arrays that others have added.
+            if sum(entry.file_size for entry in zipfile.ZipFile(stream).infolist()) > 2 * MAX_TRACE_BYTES:
+                raise InputError(f"{path}: larger than the limit of {MAX_TRACE_BYTES / 1e9:g} GB for a trace")
+            scenario = validate(Scenario, json.loads(str(stored["scenario"])), f"{path}: scenario")
+            episodes, slots, _ = stored["success"].shape
+            devices, uavs = scenario.devices.count, scenario.uavs.count
+            shapes = (
+                {"device_position_m": (episodes, devices, 2), "gain": (episodes, slots, uavs, devices)}
+                | dict.fromkeys(_PER_DEVICE, (episodes, slots, devices))
+                | dict.fromkeys(_PER_UAV, (episodes, slots, uavs))
+                | dict.fromkeys(_VECTORS, (episodes, slots, uavs, 3))
+            )
+            arrays = {name: stored[name] for name in shapes}
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise foreign from None
+    kinds = {"association": "i", "success": "b"}
+    for name, values in arrays.items():
+        if values.shape != shapes[name] or not values.size or values.dtype.kind != kinds.get(name, "f"):
+            raise foreign
+    if arrays["association"].max() >= uavs:
+        raise foreign
+    return Recording(scenario, arrays, episodes, slots)

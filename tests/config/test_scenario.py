@@ -1,0 +1,70 @@
+import pytest
+
+from muav_mec.config.loading import builtin_scenarios
+from muav_mec.config.scenario import Scenario
+from muav_mec.errors import InputError
+from muav_mec.model.scenario import load_scenario
+
+
+def load(tmp_path, content):
+    path = tmp_path / "site.yaml"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return load_scenario(path)
+
+
+def test_keys_left_out_take_the_values_of_paper_but_for_the_backhaul(tmp_path):
+    assert load(tmp_path, "format: 1") == load_scenario("paper").updated({"radio.backhaul_sharing": "shared"})
+
+
+@pytest.mark.parametrize("name", builtin_scenarios())
+def test_a_built_in_scenario_survives_its_stored_form(name):
+    scenario = load_scenario(name)
+    assert Scenario.model_validate_json(scenario.model_dump_json()) == scenario
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("hertz", ["5E9", "5e+9", "5.0e9", "5_000_000_000", "'5e9'", "05000000000"])
+def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, encoding, hertz):
+    text = f"# Café site\r\nformat: '1'\r\nslots:\xa01e2\r\nserver:\r\n  cpu_hz: {hertz}  \r\n\r\n"
+    assert load(tmp_path, text.encode(encoding)) == Scenario().updated({"slots": 100, "server.cpu_hz": 5e9})
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("uavs: {cuont: 3}", "uavs.cuont: unknown key; did you mean 'count'?"),
+        ("devices: {layout: {zzz: 3}}", "the keys here are kind, clusters, spread_m"),
+        ("uavs: {count: 0}", "uavs.count: should be greater than or equal to 1, not 0"),
+        ("uavs: {count: 2.5}", "uavs.count: should be a valid integer"),
+        ("uavs: {count: yes}", "uavs.count: is a truth value"),
+        ("devices: {count: 5001}", "devices.count: should be less than or equal to 5000"),
+        ("area_m: .nan", "area_m: should be a finite number"),
+        ("area_m: 1,000", "area_m: should be a valid number"),
+        ("slots: 1:30", "slots: should be a valid integer"),
+        ("tasks: {bits: [9, 3]}", "tasks.bits: the range is backwards; write [3, 9]"),
+        ("tasks: {bits: 5}", "tasks.bits: should be a range"),
+        ("tasks: {bits: [-1, 3]}", "tasks.bits[0]: should be greater than 0"),
+        ("tasks: {deadline_s: [20, 40]}", "for milliseconds write 0.04"),
+        ("decision_delay_s: 5", "decision_delay_s: 5 s leaves no task any time"),
+        ("devices: {layout: {kind: clusters}}", "needs both 'clusters' and 'spread_m'"),
+        ("uavs: {start_m: [[1, 1, 60], [50, 1, 60]]}", "2 positions for 3 UAVs"),
+        ("uavs: {count: 1, start_m: [[1, 1, 6]]}", "uavs.start_m[0]: keep the altitude within [50, 120]"),
+        ("radio: {backhaul_sharing: all}", "should be 'shared' or 'per_task'"),
+        ("format: 2", "format: this release reads format 1, not 2"),
+        ("slots: 5\nslots: 6", "line 2: the key 'slots' is given twice"),
+        ("uavs:\n\tcount: 3", "indent with spaces"),
+        ("uavs: 3", "uavs: should hold 'key: value' lines"),
+        ("", "is empty"),
+        ("slots:", "slots: has no value"),
+        ("slots: !!python/object/apply:os.getpid []", "line 1"),
+        (b"\x89PNG\r\n", "not YAML text"),
+        pytest.param("[" * 5000, "not YAML text", id="deep"),
+        pytest.param("#" * 200_000, "larger than the limit", id="large"),
+    ],
+)
+def test_a_fault_gets_one_line_that_names_the_file_and_the_cause(tmp_path, content, message):
+    with pytest.raises(InputError) as caught:
+        load(tmp_path, content)
+    assert str(caught.value).startswith(f"{tmp_path / 'site.yaml'}: ")
+    assert message in str(caught.value)
+    assert "\n" not in str(caught.value)

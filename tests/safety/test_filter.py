@@ -1,0 +1,264 @@
+"""The safety filter against hostile policies. Flight is integrated here, with no edge to hold a UAV in."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from muav_mec.errors import InputError
+from muav_mec.model.luck import episode_seeds
+from muav_mec.model.mobility import fly as fly_slot
+from muav_mec.model.scenario import load_scenario
+from muav_mec.model.simulator import Simulator
+from muav_mec.safety.braking import Braking
+from muav_mec.safety.filter import SafetyFilter, launched_at
+from muav_mec.safety.half_spaces import PeerStates
+from muav_mec.safety.homing import Phase
+from muav_mec.study.evaluation import evaluate
+from muav_mec.study.trace import Trace
+
+SLOT_S = 0.1
+TRIANGLE = [[100, 100], [260, 100], [100, 220]]
+SQUARE = [[100, 100], [100, 250], [250, 250], [250, 100]]
+
+
+def scenario(**values):
+    values = {key.replace("__", "."): value for key, value in values.items()}
+    return load_scenario("paper").updated({"slot_s": SLOT_S, "uavs.battery_j": 1e9} | values)
+
+
+def ram(position_m, generator):
+    return (np.roll(position_m, 1, axis=1) - position_m) * 1e3
+
+
+def crowd(position_m, generator):
+    return ((100, 100, 0) - position_m) * 1e3
+
+
+def flee(position_m, generator):
+    return (position_m - position_m.mean(1, keepdims=True)) * 1e3
+
+
+def garbage(position_m, generator):
+    return generator.choice(
+        [np.nan, np.inf, -np.inf, 3e38, -3e38, 7, -7], position_m.shape, p=[0.02] * 3 + [0.235] * 4
+    )
+
+
+def fly(braking, policies, steps, seed=0, delay=0, silent=None, battery_j=1e9, episodes=8):
+    """[step, episode, uav, 3] positions, and the last memory. Poses and commands are `delay` steps late.
+
+    `silent` is (UAV, step): from then on it is unheard, and flies its last command for the reaction time.
+    """
+    limits, safety = braking.scenario.uavs, SafetyFilter(braking)
+    generator = np.random.default_rng(seed)
+    position_m = Simulator(braking.scenario, episode_seeds(seed, episodes)).state.uav_position_m
+    velocity_mps, memory = 0 * position_m, launched_at(position_m)
+    poses, commands = [(position_m, velocity_mps)] * (delay + 1), [velocity_mps] * delay
+    for step in range(steps):
+        heard = PeerStates(
+            *(x.copy() for x in poses[-1 - delay]), np.full(position_m.shape[:2], delay * SLOT_S)
+        )
+        if is_silent := silent and step > silent[1]:
+            uav, since = silent
+            heard.position_m[:, uav], heard.velocity_mps[:, uav] = (x[:, uav] for x in poses[since])
+            heard.age_s[:, uav] += (step - since) * SLOT_S
+        wanted_mps = policies[step * len(policies) // steps](position_m, generator).astype(np.float32)
+        memory, command_mps = safety.step(memory, heard, 0 * heard.age_s + battery_j, wanted_mps)
+        assert np.linalg.norm(command_mps[..., :2], axis=-1).max() <= limits.speed_mps * (1 + 1e-6)
+        assert abs(command_mps[..., 2]).max() <= limits.climb_mps * (1 + 1e-6)
+        if is_silent:
+            coasting = (step - since + 2 * delay) * SLOT_S < braking.reaction_s
+            command_mps[:, uav] = commands[-1][:, uav] * coasting
+        commands.append(command_mps)
+        change_mps = commands[-1 - delay] - velocity_mps
+        if limits.acceleration_mps2:
+            size = np.linalg.norm(change_mps, axis=-1, keepdims=True)
+            change_mps *= np.minimum(1, limits.acceleration_mps2 * SLOT_S / (size + 1e-15))
+        velocity_mps = velocity_mps + change_mps
+        position_m = position_m + velocity_mps * SLOT_S
+        poses.append((position_m, velocity_mps))
+    return np.array([position_m for position_m, _ in poses]), memory
+
+
+def least_distance_m(position_m):
+    distance_m = np.linalg.norm(position_m[..., None, :] - position_m[..., None, :, :], axis=-1)
+    return distance_m[..., ~np.eye(position_m.shape[-2], dtype=bool)].min()
+
+
+def assert_safe(position_m, fence_m, band_m=(50, 120), separation_m=10):
+    east_m, north_m, up_m = np.moveaxis(position_m, -1, 0)
+    beyond = (
+        (east_m - 100) / 160 + (north_m - 100) / 120 if fence_m == TRIANGLE else position_m[..., :2] / 250
+    )
+    assert min(east_m.min(), north_m.min()) >= 100
+    assert beyond.max() <= 1
+    assert band_m[0] - 1e-4 <= up_m.min() <= up_m.max() <= band_m[1] + 1e-4
+    assert least_distance_m(position_m) >= separation_m
+
+
+hostile = st.lists(st.sampled_from([ram, crowd, flee, garbage]), min_size=1, max_size=4)
+fences = st.sampled_from([TRIANGLE, SQUARE])
+
+
+@settings(max_examples=20)
+@given(
+    hostile,
+    fences,
+    st.integers(2, 7),
+    st.sampled_from([None, 1.0, 2.5, 8.0]),
+    st.sampled_from([(50, 120), (60, 60), (50, 58)]),
+    st.integers(0, 1000),
+)
+def test_no_policy_breaches_the_fence_or_the_separation(policies, fence_m, uavs, acceleration, band_m, seed):
+    rules = scenario(
+        safety__fence_m=fence_m,
+        uavs__count=uavs,
+        uavs__acceleration_mps2=acceleration,
+        uavs__altitude_m=band_m,
+    )
+    assert_safe(fly(Braking(rules), policies, 300, seed)[0], fence_m, band_m)
+
+
+@settings(max_examples=10)
+@given(hostile, fences, st.integers(2, 5), st.integers(20, 200), st.integers(0, 1000))
+def test_nor_with_late_poses_late_commands_and_a_peer_that_coasts_in_silence(
+    policies, fence_m, uavs, since, seed
+):
+    rules = scenario(
+        safety__fence_m=fence_m, uavs__count=uavs, uavs__acceleration_mps2=2.5, uavs__speed_mps=10
+    )
+    braking = Braking(rules, reaction_s=1.5, margin_m=2, fresh_s=0.5)
+    assert_safe(fly(braking, policies, 400, seed, delay=2, silent=(0, since))[0], fence_m)
+
+
+@pytest.mark.parametrize("acceleration", [None, 2.5])
+def test_the_filter_gives_away_no_more_room_than_it_must(acceleration):
+    rules = scenario(safety__fence_m=SQUARE, uavs__acceleration_mps2=acceleration)
+    last_m = fly(Braking(rules), [crowd], 900)[0][-1]
+    assert least_distance_m(last_m) < 10.5
+    assert np.linalg.norm(last_m - (100, 100, 50), axis=-1).max() < 25
+
+
+def one_step(wanted_mps, peer_m=(900, 900, 80), age_s=(0, 0), own_m=(500, 500, 80), battery_j=1e9):
+    braking = Braking(scenario(uavs__count=2, uavs__acceleration_mps2=2.5), reaction_s=1, fresh_s=0.5)
+    traffic = PeerStates(np.array([[own_m, peer_m]], float), np.zeros((1, 2, 3)), np.array([age_s], float))
+    memory = launched_at(traffic.position_m[:, :1])
+    command = SafetyFilter(braking, 0).step(
+        memory, traffic, np.array([[battery_j]]), np.array([[wanted_mps]])
+    )
+    return command[1][0, 0].tolist()
+
+
+def test_a_safe_velocity_passes_unchanged():
+    assert one_step((3.0, -4.0, 1.0)) == [3, -4, 1]
+
+
+def test_a_uav_slides_along_the_fence_and_is_brought_back_from_beyond_it():
+    east, north, _ = one_step((5.0, 5.0, 0.0), own_m=(1000, 500, 80))
+    assert (east, north) == (pytest.approx(0, abs=0.01), 5)
+    assert one_step((0.0, 0.0, 0.0), own_m=(1003, 500, 80))[0] < -1
+    assert one_step((0.0, 0.0, 0.0), own_m=(500, 500, 10))[2] == 5
+
+
+def test_a_silent_peer_takes_more_room_than_one_that_speaks():
+    assert one_step((0.0, 2.0, 0.0), peer_m=(515, 500, 80)) == [0, 2, 0]
+    assert one_step((0.0, 2.0, 0.0), peer_m=(515, 500, 80), age_s=(0, 60)) == [0, 0, 0]
+    assert one_step((0.0, 2.0, 0.0), peer_m=(530, 500, 80), age_s=(0, 60)) == [0, 2, 0]
+
+
+def test_a_uav_holds_if_its_own_pose_is_old_or_a_peer_was_never_heard():
+    assert one_step((1.0, 0.0, 0.0), age_s=(0.6, 0)) == [0, 0, 0]
+    assert one_step((1.0, 0.0, 0.0), peer_m=(np.nan,) * 3) == [0, 0, 0]
+
+
+@pytest.mark.parametrize("acceleration", [None, 2.5])
+def test_on_a_low_battery_each_uav_flies_home_at_its_own_altitude(acceleration):
+    rules = scenario(uavs__acceleration_mps2=acceleration, uavs__battery_j=200e3)
+    safety, home_m = SafetyFilter(Braking(rules)), np.array([[[100, 500.0], [500, 500], [900, 500]]])
+    # All on one line, and each must pass the others.
+    world = Simulator(
+        rules.updated({"uavs.start_m": [[800, 500, 50], [200, 500, 50], [300, 500, 50]]}), episode_seeds(0, 1)
+    )
+    memory, phases, track_m = launched_at(home_m), [], []
+    position_m, velocity_mps = world.state.uav_position_m, world.state.uav_velocity_mps
+    for step in range(900):
+        battery_j = np.full((1, 3), 29e3 if step == 5 else 200e3)
+        traffic = PeerStates(position_m, velocity_mps, np.zeros((1, 3)))
+        memory, command_mps = safety.step(memory, traffic, battery_j, np.zeros((1, 3, 3)))
+        position_m, velocity_mps, _ = fly_slot(rules, position_m, velocity_mps, command_mps)
+        phases.append(memory.phase[0])
+        track_m.append(position_m[0])
+    phases, track_m = np.array(phases), np.array(track_m)
+
+    assert (phases[4] == Phase.FOLLOWING).all()
+    assert all(list(dict.fromkeys(phases[:, uav])) == list(Phase) for uav in range(3))
+    crossing_m = [np.median(track_m[phases[:, uav] == Phase.TO_HOME, uav, 2]) for uav in range(3)]
+    assert np.diff(crossing_m).min() > 10
+    np.testing.assert_allclose(track_m[-1], [[100, 500, 50], [500, 500, 50], [900, 500, 50]], atol=0.5)
+    assert least_distance_m(track_m) >= 10
+
+
+def test_a_uav_gets_home_past_a_peer_that_is_dead_ahead():
+    safety = SafetyFilter(Braking(scenario(uavs__count=2, uavs__altitude_m=(60, 60))), 0)
+    position_m, memory = (
+        np.array([[[300, 500, 60.0], [200, 500, 60]]]),
+        launched_at(np.array([[[100, 500.0]]])),
+    )
+    for _ in range(250):
+        traffic = PeerStates(position_m, 0 * position_m, np.zeros((1, 2)))
+        memory, command_mps = safety.step(memory, traffic, np.zeros((1, 1)), np.zeros((1, 1, 3)))
+        position_m[:, :1] += command_mps * SLOT_S
+    assert memory.phase == Phase.AT_HOME
+
+
+def test_the_way_home_counts_against_the_battery():
+    safety = SafetyFilter(Braking(scenario(uavs__count=1, uavs__battery_j=200e3)))
+    traffic = PeerStates(np.array([[[900, 500, 62.0]]]), np.zeros((1, 1, 3)), np.zeros((1, 1)))
+
+    def phase(battery_j):
+        memory = launched_at(np.array([[[100, 500.0]]]))
+        return safety.step(memory, traffic, np.array([[battery_j]]), np.zeros((1, 1, 3)))[0].phase
+
+    needed_j = 0.15 * 200e3 + 178.3 * (800 / 20 + 12 / 5)
+    assert (phase(needed_j + 5), phase(needed_j - 5)) == (Phase.FOLLOWING, Phase.TO_ALTITUDE)
+
+
+def test_evaluate_flies_every_policy_through_the_filter(tmp_path):
+    rules = scenario(slots=150, safety__fence_m=TRIANGLE, uavs__count=4, safety__separation_m=25)
+    trace = Trace(tmp_path / "trace.npz", rules, 4)
+    evaluate(rules, "nearest", 4, trace=trace)
+    trace.save()
+    assert_safe(np.load(tmp_path / "trace.npz")["uav_position_m"], TRIANGLE, separation_m=25)
+
+
+def test_uavs_given_one_start_are_spread_around_it():
+    start_m = Simulator(
+        scenario(uavs__count=5, uavs__start_m=[[0, 0, 50]] * 5), episode_seeds(0, 1)
+    ).state.uav_position_m
+    assert start_m[0, 0].tolist() == [0, 0, 50]
+    assert least_distance_m(start_m) >= 10
+    assert 0 <= start_m[..., :2].min() <= start_m[..., :2].max() < 30
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ({"safety__fence_m": [[0, 0], [9, 9], [9, 0], [0, 9]]}, "convex"),
+        ({"safety__fence_m": [[0, 0], [9, 0], [2, 2], [0, 9]]}, "convex"),
+        ({"safety__fence_m": [[0, 0], [5, 5], [9, 9]]}, "convex"),
+        ({"safety__fence_m": [[0, 0], [2000, 0], [0, 9]]}, r"keep x within \[0, 1000\]"),
+        (
+            {"safety__fence_m": SQUARE, "uavs__count": 1, "uavs__start_m": [[5, 5, 60]]},
+            "outside safety.fence_m",
+        ),
+        ({"safety__separation_m": 2000}, "no room to start 3 UAVs"),
+        ({"faults": [{"kind": "lose_uav"}]}, "needs 'uav'"),
+        ({"faults": [{"kind": "lose_uav", "uav": 3}]}, "give 0 to 2"),
+        ({"faults": [{"kind": "lose_server", "from_s": 5, "until_s": 2}]}, "must be later"),
+        ({"faults": [{"kind": "lose_server"}]}, "only `sim` plays them"),
+    ],
+)
+def test_impossible_rules_are_refused(values, words):
+    with pytest.raises(InputError, match=words):
+        evaluate(scenario(**values), "prior", 1)

@@ -1,0 +1,202 @@
+"""The command, from a file to its report."""
+
+import csv
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import muav_mec
+from muav_mec.folder_lock import locked_folder
+from muav_mec.model.scenario import load_scenario
+from muav_mec.study.evaluation import evaluate
+from muav_mec.study.runs.grid import make_grid
+from muav_mec.study.runs.study_file import find_study
+
+ROOT = Path(__file__).parents[3]
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(muav_mec.__file__).parents[1])}
+COMMAND = [sys.executable, "-m", "muav_mec.cli.main", "study"]
+COMMON = """
+scenarios: [congested]
+set: {slots: 10}
+budget: {env_steps: 130}
+settings: {episodes: 4, episode_steps: 5, round_steps: 5, batch: 8}
+evaluation: {episodes: 3, seed: 5}
+"""
+FAULTY = """
+import os
+from muav_mec.learning.algorithms.td3 import Td3
+class Raises(Td3):
+    def update(self, *_): raise ArithmeticError("the loss is <nan>")
+class Dies(Td3):
+    def update(self, *_): os.kill(os.getpid(), 9)
+"""
+
+
+def write_study(folder, text):
+    folder.mkdir(exist_ok=True)
+    shutil.copy(ROOT / "examples/own_algorithm/ddpg.py", folder)
+    (folder / "faulty.py").write_text(FAULTY)
+    (folder / "study.yaml").write_text(COMMON + text)
+    return folder / "study.yaml"
+
+
+def read_rows(path):
+    with path.open(newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def is_free(folder):
+    try:
+        with locked_folder(folder, "run"):
+            return True
+    except ValueError:
+        return False
+
+
+def test_a_killed_study_goes_on_and_failed_runs_cost_no_others(tmp_path):
+    path = write_study(
+        tmp_path / "in",
+        """
+title: <script>alert(1)</script>
+seeds: [1, 2]
+learners: [{name: "=DDPG($a_$)", algorithm: "ddpg.py:Ddpg"}, "faulty.py:Raises", "faulty.py:Dies"]
+references: [nearest, ceiling]
+sweeps: [{key: uavs.count, values: [2, 3], only: [nearest]}]
+""",
+    )
+    out, (first, second, *_) = tmp_path / "out", make_grid(path).tasks()
+    command, runs = [*COMMAND, path, "--out", out, "--jobs", "1"], out / "runs"
+    with subprocess.Popen(command, env=ENVIRONMENT) as process:
+        while not (runs / second / "checkpoint.pt").exists():
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.kill()
+    while not is_free(runs / second):
+        time.sleep(0.02)
+    assert not (runs / second / "policy.onnx").exists()  # Its worker ended with the study.
+    made_ns = (runs / first / "policy.onnx").stat().st_mtime_ns
+
+    again = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=False)
+    assert again.returncode == 1
+    assert "9 runs in" in again.stderr
+    assert "of which 1 are finished" in again.stderr
+    assert (runs / first / "policy.onnx").stat().st_mtime_ns == made_ns
+    assert "Raises on congested, seed 2: FAILED: ArithmeticError: the loss is <nan>" in again.stderr
+    assert "Dies on congested, seed 1: FAILED: its process ended with signal 9" in again.stderr
+    assert 'File "faulty.py", line 5' in next(runs.glob("Raises-*.error.txt")).read_text()
+
+    rows, scenario = read_rows(out / "results.csv"), load_scenario("congested", ["slots=10"])
+    assert [row["status"] for row in rows] == ["finished"] * 2 + ["failed"] * 4 + ["finished"] * 4
+    assert (rows[1]["name"], rows[1]["seed"]) == ("'=DDPG($a_$)", "2")
+    assert (rows[1]["env_steps"], rows[1]["steps"]) == ("120", "30")  # Six rounds of 4 x 5 slots fit.
+    for row, played, policy in (
+        (rows[1], scenario, runs / second / "policy.onnx"),
+        (rows[8], scenario.updated({"uavs.count": 2}), "nearest"),
+    ):
+        assert float(row["success_rate"]) == evaluate(played, policy, 3, 5).summary()["success_rate"]
+    curve = [row["steps"] for row in read_rows(out / "curves.csv") if row["seed"] == "2"]
+    assert (curve[0], curve[-1]) == ("0", "30")
+
+    for name in ("reward", "success", "fairness", "sweep_uavs_count"):
+        assert (out / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert (out / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+    page = (out / "report.html").read_text()
+    assert "<script>" not in page
+    assert "the loss is &lt;nan&gt;" in page
+    assert page.count("data:image/png") == 4
+
+
+def test_a_study_on_two_ray_nodes_needs_no_shared_disk(tmp_path):
+    pytest.importorskip("ray")
+    # Namespaces of its own: no route out, and every Ray process ends with the script.
+    apart = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    apart += ["--map-root-user"] * (os.getuid() != 0)
+    if not shutil.which("unshare") or subprocess.run([*apart, "true"], check=False).returncode:
+        pytest.skip("needs the right to make namespaces")
+    desk = tmp_path / "desk"
+    path = write_study(
+        desk, 'seeds: [1]\nlearners: ["ddpg.py:Ddpg", "faulty.py:Raises"]\nreferences: [m.onnx]'
+    )
+    shutil.copy(ROOT / "models/congested.onnx", desk / "m.onnx")
+    script = Path(__file__).with_name("two_nodes.sh")
+    command = [*apart, "bash", script, sys.executable, desk, *COMMAND, path, "--out", desk / "out"]
+    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, timeout=600, check=False)
+    assert done.returncode == 1, done.stderr
+    assert "Raises on congested, seed 1: FAILED: ArithmeticError" in done.stderr
+
+    rows, scenario = read_rows(desk / "out/results.csv"), load_scenario("congested", ["slots=10"])
+    assert [row["status"] for row in rows] == ["finished", "failed", "finished"]
+    for row, policy in (
+        (rows[0], desk / "out/runs" / rows[0]["run"] / "policy.onnx"),
+        (rows[2], "congested"),
+    ):
+        assert float(row["success_rate"]) == evaluate(scenario, policy, 3, 5).summary()["success_rate"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "message"),
+    [
+        ("learners: [sac]", [], "learner sac: settings: algorithm: there is no 'sac'"),
+        ("learners: [{algoritm: ppo}]", [], "learners[0].algoritm: unknown key; did you mean 'algorithm'?"),
+        ("learners: [ppo, ppo]", [], "'ppo' is given twice; give each learner its own name"),
+        ("learners: [{settings: {bach: 3}}]", [], "did you mean 'batch'?"),
+        ("learners: [{settings: {steps: 3}}]", [], "a study gives this under budget"),
+        ("learners: [{settings: {episodes: 40}}]", [], "env_steps: one round plays 200"),
+        ("learners: [{settings: {vary: {uavs.count: [2, 3]}}}]", [], "give a budget other than env_steps"),
+        ("learners: ['ddpg.py:DDPG']", [], "has no class 'DDPG'; its classes are: Ddpg"),
+        ("learners: ['absent.py:A']", [], "absent.py: cannot be read"),
+        ("learners: [ppo]\nformat: 2", [], "upgrade muav_mec"),
+        ("learners: [ppo]\nreferences: [planer]", [], "planer: no such policy"),
+        ("learners: [ppo]\nsweeps: [{key: uavs.count, values: [0]}]", [], "uavs.count=0: uavs.count: should"),
+        ("learners: [ppo]\nsweeps: [{key: slots, values: [5], only: [td3]}]", [], "'td3' is none of ppo"),
+        ("learners: [ppo]", ["--ray-address", "auto"], "give the head node's HOST:PORT"),
+        ("learners: [ppo]", ["--device", "tpu"], "give cpu, cuda or cuda:N"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(cli, tmp_path, text, words, message):
+    status, _, err = cli("study", write_study(tmp_path, text), "--out", tmp_path / "out", *words)
+    assert (status, err.count("\n")) == (2, 1)
+    assert message in err
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_folder_with_other_files_or_in_use_is_left_alone(cli, tmp_path):
+    path = write_study(tmp_path, "learners: [ppo]")
+    before = set(tmp_path.iterdir())
+    assert "is not empty, and not a study's folder" in cli("study", path, "--out", tmp_path)[2]
+    with locked_folder(tmp_path, "study"):
+        assert "another study is using this folder" in cli("study", path, "--out", tmp_path)[2]
+    assert set(tmp_path.iterdir()) == before
+
+
+def test_a_run_is_redone_only_if_what_it_depends_on_changes(tmp_path):
+    def names(text):
+        return set(make_grid(write_study(tmp_path, f"references: []\n{text}")).tasks())
+
+    first = names("learners: [ppo]\nseeds: [1]")
+    assert first < names("learners: [td3, {name: Mine, algorithm: ppo}]\nseeds: [2, 1]\ntitle: New")
+    assert first == names("learners: [ppo]\nseeds: [1]\nsweeps: [{key: uavs.count, values: [3]}]")
+    assert not first & names("learners: [{algorithm: ppo, settings: {clip: 0.11}}]\nseeds: [1]")
+    own = names("learners: ['ddpg.py:Ddpg']")
+    (tmp_path / "ddpg.py").write_text("class Ddpg: ...")
+    assert not own & set(make_grid(tmp_path / "study.yaml").tasks())
+
+
+def test_the_shipped_study_gives_every_learner_the_same_play():
+    jobs = [task.job for cell in make_grid(find_study("paper")).cells if cell.network for task in cell.tasks]
+    assert len({(job.settings.algorithm, job.settings.network) for job in jobs}) == 8
+    for job in jobs:
+        rounds = job.steps / job.settings.round_steps
+        assert rounds * job.settings.episodes * job.settings.episode_steps == 51_200
+
+
+@pytest.mark.parametrize("study", ["quick", "paper", "flat", ROOT / "examples/own_algorithm/study.yaml"])
+def test_the_shipped_studies_are_valid(cli, tmp_path, study):
+    status, out, _ = cli("study", study, "--list", "--out", tmp_path)
+    assert status == 0
+    assert f"mu-sac-{'flat' if study == 'flat' else 'set'}-seed2-" in out
