@@ -33,7 +33,7 @@ ROS_2 = {"rclpy", "launch", "transforms3d", "builtin_interfaces", "rcl_interface
     ]
 }
 ALLOWED = {
-    "config": CONFIG | {"model.arrays"},
+    "config": CONFIG,
     "model": MODEL,
     "safety": SAFETY,
     "allocation": ALLOCATION,

@@ -1,5 +1,5 @@
 # An invented site: three hamlets with phones and a camera each, and gauges along a river.
-format: 1
+format: 2
 slots: 1000
 devices:
   layout: {kind: file, path: valley.csv, margin_m: 80}

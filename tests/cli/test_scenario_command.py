@@ -1,4 +1,6 @@
+import functools
 import json
+import operator
 import re
 from pathlib import Path
 
@@ -79,12 +81,11 @@ def test_a_site_s_template_names_the_columns_that_were_taken(cli, tmp_path):
     assert "# Its columns for bits, battery_j go before the values below." in out
 
 
-def test_the_manual_has_a_row_for_every_key(cli):
-    def keys(section, prefix=""):
-        for key, value in section.items():
-            nested = isinstance(value, dict) and key != "layout"
-            yield from keys(value, f"{prefix}{key}.") if nested else [prefix + key]
-
+def test_every_key_that_the_manual_names_is_printed(cli):
     page = (Path(__file__).parents[2] / "docs" / "scenarios.md").read_text()
-    first_cells = "".join(re.findall(r"^\|([^|]*)", page.split("## Keys")[1].split("\n## ")[0], re.M))
-    assert set(re.findall(r"`(.+?)`", first_cells)) == set(keys(yaml.safe_load(cli("scenario")[1])))
+    tables = page.split("## Formats")[1].split("## Limits")[0]
+    keys = re.findall(r"`(.+?)`", "".join(re.findall(r"^\|([^|]*)", tables, re.M)))
+    printed = yaml.safe_load(cli("scenario", "congested_field")[1])
+    assert "control.link_delay_s" in keys
+    for key in keys:
+        functools.reduce(operator.getitem, key.split("."), printed)

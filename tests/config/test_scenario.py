@@ -16,6 +16,46 @@ def test_keys_left_out_take_the_values_of_paper_but_for_the_backhaul(tmp_path):
     assert load(tmp_path, "format: 1") == load_scenario("paper").updated({"radio.backhaul_sharing": "shared"})
 
 
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        ("", (2, 0.002, 0.005, "lease", 1, (150, 100))),
+        ("format: 2", (2, 0.002, 0.005, "lease", 1, (150, 100))),
+        ("format: 1", (1, 0, 0, "exchange", 0, (500, 500))),
+        ("format: 1\ncontrol: {link_delay_s: 0.005}", (1, 0, 0.005, "exchange", 0, (500, 500))),
+        ("server: {position_m: [500, 500]}", (2, 0.002, 0.005, "lease", 1, (500, 500))),
+    ],
+)
+def test_the_format_chooses_the_defaults(tmp_path, head, expected):
+    scenario = load(tmp_path, f"{head}\narea_m: [300, 200]")
+    assert expected == (
+        scenario.format,
+        scenario.decision_delay_s,
+        scenario.control.link_delay_s,
+        scenario.control.coordination,
+        scenario.radio.estimate_error_db,
+        scenario.server.position_m,
+    )
+
+
+def test_only_the_exchange_waits_for_the_ground():
+    leases = load_scenario("congested_field")
+    exchange = leases.updated({"control.coordination": "exchange"})
+    assert (leases.delay_s, leases.exchange_delay_s, exchange.delay_s) == pytest.approx((0.002, 0.012, 0.012))
+
+
+def test_the_conditions_are_one_plain_line():
+    field, rest = load_scenario("congested_field"), "2 ms to decide, 5 ms ground link, 1 dB channel error"
+    assert field.conditions() == f"field: leases, {rest}, shared backhaul"
+    assert field.conditions(central=True) == f"field: exchange, {rest}, shared backhaul"
+    assert (
+        "1 dB channel error (0.5 dB assumed)" in field.updated({"radio.assumed_error_db": 0.5}).conditions()
+    )
+    paper = "the paper's assumptions: no delay, exact channel"
+    assert load_scenario("paper").conditions() == f"{paper}, per-task backhaul"
+    assert load_scenario("disaster").conditions() == f"{paper}, shared backhaul"
+
+
 @pytest.mark.parametrize("name", builtin_scenarios())
 def test_a_built_in_scenario_survives_its_stored_form(name):
     scenario = load_scenario(name)
@@ -26,7 +66,9 @@ def test_a_built_in_scenario_survives_its_stored_form(name):
 @pytest.mark.parametrize("hertz", ["5E9", "5e+9", "5.0e9", "5_000_000_000", "'5e9'", "05000000000"])
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, encoding, hertz):
     text = f"# Café site\r\nformat: '1'\r\nslots:\xa01e2\r\nserver:\r\n  cpu_hz: {hertz}  \r\n\r\n"
-    assert load(tmp_path, text.encode(encoding)) == Scenario().updated({"slots": 100, "server.cpu_hz": 5e9})
+    assert load(tmp_path, text.encode(encoding)) == Scenario(format=1).updated(
+        {"slots": 100, "server.cpu_hz": 5e9}
+    )
 
 
 @pytest.mark.parametrize(
@@ -50,7 +92,15 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, encoding, her
         ("uavs: {start_m: [[1, 1, 60], [50, 1, 60]]}", "2 positions for 3 UAVs"),
         ("uavs: {count: 1, start_m: [[1, 1, 6]]}", "uavs.start_m[0]: keep the altitude within [50, 120]"),
         ("radio: {backhaul_sharing: all}", "should be 'shared' or 'per_task'"),
-        ("format: 2", "format: this release reads format 1, not 2"),
+        ("format: 3", "format: this release reads formats 1 and 2, not 3"),
+        (
+            "control: {coordination: exchange, link_delay_s: 0.019}",
+            "an exchange takes 0.04 s, which leaves no",
+        ),
+        ("radio: {estimate_error_db: 21}", "radio.estimate_error_db: should be less than or equal to 20"),
+        ("format: 1\ncontrol: 3", "control: should hold 'key: value' lines"),
+        ("faults: [{kind: link_delay}]", "kind: link_delay needs 'delay_s'"),
+        ("faults: [{kind: link_loss, share: 0.2, delay_s: 1}]", "kind: link_loss takes no 'delay_s'"),
         ("slots: 5\nslots: 6", "line 2: the key 'slots' is given twice"),
         ("uavs:\n\tcount: 3", "indent with spaces"),
         ("uavs: 3", "uavs: should hold 'key: value' lines"),

@@ -187,6 +187,18 @@ def test_a_run_is_redone_only_if_what_it_depends_on_changes(tmp_path):
     assert not own & set(make_grid(tmp_path / "study.yaml").tasks())
 
 
+def test_a_format_1_run_has_the_name_that_release_0_2_0_gave_it(tmp_path):
+    (path := tmp_path / "study.yaml").write_text(
+        "scenarios: [paper]\nbudget: {steps: 10}\nseeds: [1]\nlearners: [ppo]\n"
+        "references: [nearest]\nsweeps: [{key: decision_delay_s, values: [0.002]}, {key: format, values: [2]}]"
+    )
+    names = {description: name for name, (_, description) in make_grid(path).tasks().items()}
+    assert names["ppo on paper, seed 1"] == "ppo-set-seed1-60bbb8812cd6"
+    assert names["nearest on paper"] == "nearest-fe2acd94e482"
+    assert names["nearest on paper with decision_delay_s=0.002"] == "nearest-67a8b02a0f4f"
+    assert "nearest on paper with format=2" in names  # It is not taken for a run of format 1.
+
+
 def test_the_shipped_study_gives_every_learner_the_same_play():
     jobs = [task.job for cell in make_grid(find_study("paper")).cells if cell.network for task in cell.tasks]
     assert len({(job.settings.algorithm, job.settings.network) for job in jobs}) == 8

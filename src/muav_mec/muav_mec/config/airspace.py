@@ -4,11 +4,11 @@ from functools import cache
 from typing import Annotated, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import AfterValidator, Field
 
 from muav_mec.config.schema import Metres, Section
 from muav_mec.errors import InputError
-from muav_mec.model.arrays import Array
 
 Corners = tuple[tuple[float, float], ...]
 
@@ -19,10 +19,10 @@ _SPIRAL_POINTS, _SPIRAL_PITCH = 5000, 0.2  # The pitch is in separations.
 class Fence(NamedTuple):
     """A convex polygon, as the points with `outward @ point <= offset_m`."""
 
-    outward: Array  # [side, 2] unit vectors
-    offset_m: Array  # [side]
+    outward: NDArray[np.floating]  # [side, 2] unit vectors
+    offset_m: NDArray[np.floating]  # [side]
 
-    def room_m(self, position_m: Array) -> Array:
+    def room_m(self, position_m: NDArray[np.floating]) -> NDArray[np.floating]:
         """[..., side] the distance from points [..., 2 or 3] to each side; negative beyond it."""
         return self.offset_m - position_m[..., :2] @ self.outward.T
 
@@ -53,12 +53,18 @@ Polygon = Annotated[
 
 
 class Safety(Section):
-    fence_m: Polygon | None = None  # None: the edge of the area.
-    separation_m: float = Field(10.0, ge=0, le=10_000)
-    battery_reserve: float = Field(0.15, ge=0, lt=1)  # Share of the battery with which a UAV reaches home.
+    fence_m: Polygon | None = Field(
+        None, description="3 to 64 corners [[x, y], ...] of a convex fence; null is the area's edge"
+    )
+    separation_m: float = Field(
+        10.0, ge=0, le=10_000, description="Least distance between UAVs, at the start too"
+    )
+    battery_reserve: float = Field(
+        0.15, ge=0, lt=1, description="Share of the battery with which a UAV reaches home"
+    )
 
 
-def settle(corners_m: Corners, separation_m: float, wanted_m: Array) -> Array:
+def settle(corners_m: Corners, separation_m: float, wanted_m: NDArray[np.floating]) -> NDArray[np.floating]:
     """[uav, 3] start positions. One outside the fence, or too near an earlier one, takes a free spot."""
     fence, middle_m = fence_through(corners_m), np.mean(corners_m, axis=0)
     start_m = wanted_m.copy()
@@ -83,5 +89,7 @@ def settle(corners_m: Corners, separation_m: float, wanted_m: Array) -> Array:
     return start_m
 
 
-def _clear(spots_m: Array, taken_m: Array, separation_m: float) -> Array:
+def _clear(
+    spots_m: NDArray[np.floating], taken_m: NDArray[np.floating], separation_m: float
+) -> NDArray[np.floating]:
     return ((spots_m[:, None] - taken_m) ** 2).sum(-1).min(1) >= separation_m**2

@@ -27,12 +27,16 @@ ENVIRONMENTS = {
 
 
 class PathLoss(Section):
-    model: str = "altitude_exponent"
-    gain_at_1m_db: float = Field(-40.0, ge=-150, le=0)
-    p1: float = Field(2.5, gt=0, le=10)
-    p2: float = Field(0.05, ge=0, le=1)
-    environment: Literal["suburban", "urban", "dense_urban", "high_rise"] | None = None
-    carrier_hz: float = Field(_FITTED_CARRIER_HZ, ge=1e7, le=1e12)
+    model: str = Field("altitude_exponent", description=" or ".join(MODELS))
+    gain_at_1m_db: float = Field(-40.0, ge=-150, le=0, description="For altitude_exponent")
+    p1: float = Field(
+        2.5, gt=0, le=10, description="For altitude_exponent: max(p1 - p2 * 10 log10(altitude), 2)"
+    )
+    p2: float = Field(0.05, ge=0, le=1, description="For altitude_exponent")
+    environment: Literal["suburban", "urban", "dense_urban", "high_rise"] | None = Field(
+        None, description=f"For al_hourani: {', '.join(ENVIRONMENTS)}"
+    )
+    carrier_hz: float = Field(_FITTED_CARRIER_HZ, ge=1e7, le=1e12, description="For al_hourani")
 
     @field_validator("model", "environment", mode="before")
     @classmethod

@@ -1,10 +1,10 @@
 """From latitude and longitude (WGS 84) to the model's metres east and north."""
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from muav_mec.config.schema import Section
-from muav_mec.model.arrays import Array
 
 
 class Place(Section):
@@ -12,7 +12,9 @@ class Place(Section):
     longitude_deg: float = Field(ge=-180, le=180)
 
 
-def east_north_m(origin: Place, latitude_deg: Array, longitude_deg: Array) -> tuple[Array, Array]:
+def east_north_m(
+    origin: Place, latitude_deg: ArrayLike, longitude_deg: ArrayLike
+) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
     """On the plane that touches the ellipsoid at `origin`; within 50 km, lengths are true to 1 in 30,000."""
     import pymap3d  # Only sites in degrees pay for loading it.
 
@@ -22,7 +24,7 @@ def east_north_m(origin: Place, latitude_deg: Array, longitude_deg: Array) -> tu
     return east_m, north_m
 
 
-def chord_m(origin: Place, latitude_deg: Array, longitude_deg: Array) -> Array:
+def chord_m(origin: Place, latitude_deg: ArrayLike, longitude_deg: ArrayLike) -> NDArray[np.floating]:
     """The straight distance. On the plane, the far side of the Earth would seem near."""
     import pymap3d
 

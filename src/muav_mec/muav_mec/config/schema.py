@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -37,10 +37,20 @@ class Section(BaseModel):
         return value
 
 
-def _known_format(version: int) -> int:
-    if version != 1:
-        raise ValueError(f"this release reads format 1, not {version}; upgrade muav_mec")
-    return version
+def check_format(version: Any, readable: Sequence[int], source: str = "") -> int:
+    """Refuse a format that this release cannot read. `source` names the file and its kind."""
+    for known in readable:
+        if version in (known, str(known)):
+            return known
+    formats = " and ".join(map(str, readable))
+    problem = f"this release reads format{'s' * (len(readable) > 1)} {formats}"
+    if source:
+        raise InputError(f"{source} format {version!r:.20}, but {problem}; upgrade muav_mec")
+    raise InputError(f"{problem}, not {version!r:.20}; upgrade muav_mec")
+
+
+def known_format(*readable: int) -> BeforeValidator:
+    return BeforeValidator(lambda version: check_format(version, readable))
 
 
 def _two_ends(value: Any) -> Any:
@@ -60,7 +70,7 @@ NonNegative = Annotated[float, Field(ge=0, le=1e9)]
 Hertz = Annotated[float, Field(ge=1, le=1e14)]
 Metres = Annotated[float, Field(ge=-1e6, le=1e6)]
 Range = Annotated[tuple[Positive, Positive], BeforeValidator(_two_ends), AfterValidator(_ascending)]
-Format = Annotated[int, AfterValidator(_known_format)]
+Format = Annotated[int, known_format(1)]
 SectionT = TypeVar("SectionT", bound=Section)
 
 

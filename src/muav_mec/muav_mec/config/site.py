@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from muav_mec.config.geodesy import Place, chord_m, east_north_m
 from muav_mec.config.schema import Section
 from muav_mec.config.site_table import RANGES, SINGLES, Table, read_table
 from muav_mec.errors import InputError
-from muav_mec.model.arrays import Array
 
 MAX_REACH_M = 100e3  # From the site's middle. The projection is true to 1 in 8,000 there.
 PLACES = ("server.position", "uavs.start", "safety.fence")  # Each is a key with _m, or with _deg.
@@ -43,17 +43,21 @@ class _Devices(Section):
 
 class _Server(Section):
     position_m: _Pair | None = None
-    position_deg: _Pair | None = None
+    position_deg: _Pair | None = Field(None, description="[lat, lon]")
 
 
 class _Uavs(Section):
     start_m: _Starts | None = None
-    start_deg: _Starts | None = None
+    start_deg: _Starts | None = Field(
+        None, description="[[lat, lon, altitude_m], ...], one for each UAV or one for all; null draws them"
+    )
 
 
 class _Safety(Section):
     fence_m: _Fence | None = None
-    fence_deg: _Fence | None = None
+    fence_deg: _Fence | None = Field(
+        None, description="Corners [[lat, lon], ...] of a convex fence; null is the area's edge"
+    )
 
 
 class Site(Section):
@@ -87,7 +91,7 @@ def resolve(site: Site, common: Mapping[str, Any], longest_s: float, source: str
     corner_m = np.floor(all_m.min(0) - layout.margin_m)
     extent_m = np.ceil(all_m.max(0) + layout.margin_m) - corner_m
 
-    def in_area(points_m: Array) -> Any:
+    def in_area(points_m: NDArray[np.floating]) -> Any:
         return np.column_stack([points_m[:, :2] - corner_m, points_m[:, 2:]]).round(_DIGITS).tolist()
 
     server_m, start_m, fence_m = map(in_area, places_m.values())
@@ -136,7 +140,7 @@ class _Frame:
             raise table.fault(*fault)
         self.devices_m = self.to_metres(given)
 
-    def stray(self, given: Array) -> tuple[int, str] | None:
+    def stray(self, given: NDArray[np.floating]) -> tuple[int, str] | None:
         """The first of the points [point, 2] that cannot belong to the site, and why."""
         if self.origin and (fault := _off_the_globe(given)):
             return fault
@@ -150,15 +154,15 @@ class _Frame:
             )
         return None
 
-    def to_metres(self, given: Array) -> Array:
+    def to_metres(self, given: NDArray[np.floating]) -> NDArray[np.floating]:
         return np.column_stack(east_north_m(self.origin, *given.T)) if self.origin else given
 
-    def _away_m(self, given: Array) -> Array:
+    def _away_m(self, given: NDArray[np.floating]) -> NDArray[np.floating]:
         away_m = chord_m(self.origin, *given.T) if self.origin else np.hypot(*(given - self._middle).T)
         return away_m.round(-3)
 
 
-def _off_the_globe(given: Array) -> tuple[int, str] | None:
+def _off_the_globe(given: NDArray[np.floating]) -> tuple[int, str] | None:
     for index in np.flatnonzero((abs(given) > (90, 180)).any(1))[:1]:
         latitude, longitude = given[index]
         if abs(latitude) <= 180 and abs(longitude) <= 90:
@@ -170,7 +174,7 @@ def _off_the_globe(given: Array) -> tuple[int, str] | None:
     return None
 
 
-def _place_m(site: Site, place: str, frame: _Frame, source: str) -> Array:
+def _place_m(site: Site, place: str, frame: _Frame, source: str) -> NDArray[np.floating]:
     """[point, 2 or 3] in the site's own metres; no points if the key is left out."""
     key, wrong = (f"{place}_deg", f"{place}_m") if frame.origin else (f"{place}_m", f"{place}_deg")
     if site.value(wrong) is not None:
@@ -205,7 +209,7 @@ def overlong(deadline_s: float, longest_s: float) -> str:
     )
 
 
-def _ends(table: Table, name: str, common: _Pair) -> Array:
+def _ends(table: Table, name: str, common: _Pair) -> NDArray[np.floating] | None:
     """[device, 2] each device's range, or None if the file has no such column."""
     keys = (name, name) if name in table.columns else (f"{name}_min", f"{name}_max")
     if keys[0] not in table.columns:

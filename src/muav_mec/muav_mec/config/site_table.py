@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from muav_mec.config.layout import MAX_DEVICES
 from muav_mec.config.schema import read_limited
 from muav_mec.errors import InputError
-from muav_mec.model.arrays import Array
 
 MAX_TABLE_BYTES = 5_000_000
 RANGES = ("bits", "cycles_per_bit", "deadline_s")
@@ -57,7 +57,7 @@ _NAMES = {_plain(word): name for name, words in (_COORDINATES | _VALUES).items()
 class Table(NamedTuple):
     path: Path
     rows: list[int]  # Each device's row, counted as a spreadsheet does.
-    columns: dict[str, Array]  # [device] under our names; NaN for an empty cell
+    columns: dict[str, NDArray[np.floating]]  # [device] under our names; NaN for an empty cell
 
     def fault(self, device: int, problem: str) -> InputError:
         return InputError(f"{self.path}: row {self.rows[device]}: {problem}")

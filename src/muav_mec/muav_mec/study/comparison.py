@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from muav_mec.model.arrays import Array
 from muav_mec.model.metrics import MetricsAccumulator
 
 
-def ci95(samples: Array) -> float | None:
+def ci95(samples: NDArray[np.floating]) -> float | None:
     """Half the width of Student's 95% interval for the mean; None for a single sample."""
     if len(samples) < 2:
         return None

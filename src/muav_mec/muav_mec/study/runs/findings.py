@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from muav_mec.model.arrays import Array
 from muav_mec.study.comparison import ci95
 from muav_mec.study.runs.grid import Case, Cell, StudyGrid
 from muav_mec.study.runs.study_file import Budget
@@ -27,9 +27,9 @@ class Estimate(NamedTuple):
 
 
 class Curve(NamedTuple):
-    spent: Array  # Of the budget, in its unit.
-    mean: Array
-    ci95: Array  # Zero for a single seed.
+    spent: NDArray[np.floating]  # Of the budget, in its unit.
+    mean: NDArray[np.floating]
+    ci95: NDArray[np.floating]  # Zero for a single seed.
 
 
 class Finding(NamedTuple):

@@ -7,9 +7,10 @@ import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from muav_mec.config.scenario import Scenario
-from muav_mec.config.schema import Format, Section
+from muav_mec.config.scenario import FORMAT_1_DEFAULTS, Scenario
+from muav_mec.config.schema import Format, Section, peek, put, take
 from muav_mec.learning.job import Job
 from muav_mec.learning.validation import validate_policy
 from muav_mec.study.ceiling import ceiling
@@ -36,7 +37,8 @@ class Training:
         job, settings = self.job, self.job.settings
         return _name(
             f"{settings.algorithm.rpartition(':')[2]}-{settings.network}-seed{job.seed}",
-            job.model_dump(mode="json", exclude={"command"}, exclude_defaults=True),
+            job.model_dump(mode="json", exclude={"command"}, exclude_defaults=True)
+            | {"scenario": _changed_keys(job.scenario)},
             job.code,
             self.evaluation.model_dump(),
         )
@@ -63,7 +65,7 @@ class Scoring:
     def name(self) -> str:
         return _name(
             self.policy,
-            self.scenario.model_dump(mode="json", exclude_defaults=True),
+            _changed_keys(self.scenario),
             self.file and hashlib.sha256(self.file[1]).hexdigest(),
             self.evaluation.model_dump(),
         )
@@ -86,6 +88,19 @@ Task = Training | Scoring
 
 def _score(scenario: Scenario, policy: str, evaluation: Evaluation) -> dict[str, float | None]:
     return with_intervals(evaluate(scenario, policy, evaluation.episodes, evaluation.seed))
+
+
+def _changed_keys(scenario: Scenario) -> dict[str, Any]:
+    """The keys that differ from their format's defaults, so that a new key or format renames no run."""
+    changed = scenario.model_dump(mode="json", exclude_defaults=True)
+    if scenario.format != 1:
+        return changed | {"format": scenario.format}
+    values = scenario.model_dump(mode="json")
+    for dotted, default in (FORMAT_1_DEFAULTS | {"format": 1}).items():
+        take(changed, dotted)
+        if (value := peek(values, dotted)) != default:
+            put(changed, dotted, value, "scenario")
+    return {key: value for key, value in changed.items() if value != {}}
 
 
 def _name(label: str, *content: object) -> str:
