@@ -9,13 +9,13 @@ import muav_mec
 
 PACKAGE = Path(muav_mec.__file__).parent
 BASE = {"errors", "files", "folder_lock", "resources", "user_code", "numpy"}
-CONFIG = BASE | {"config", "pydantic", "pydantic_core", "pymap3d", "yaml"}
+CONFIG = BASE | {"config", "pydantic", "pydantic_core", "pymap3d", "ruamel"}
 MODEL = CONFIG | {"model", "array_api_compat"}
 SAFETY = MODEL | {"safety"}
 # The manual shows `Proposal` in `policy`, and it is what the allocation reads.
 ALLOCATION = MODEL | {"allocation", "policy.proposal"}
 POLICY = ALLOCATION | {"policy", "onnxruntime"}
-STUDY = POLICY | SAFETY | {"study"}
+STUDY = POLICY | SAFETY | {"study", "scipy"}
 FLIGHT = STUDY | {"flight", "pymavlink"}
 ROS_2 = {"rclpy", "launch", "transforms3d", "builtin_interfaces", "rcl_interfaces", "std_srvs"} | {
     f"{name}_msgs"
@@ -43,7 +43,7 @@ ALLOWED = {
     "plots": STUDY | {"plots", "matplotlib"},
     "flight": FLIGHT,
     "learning": STUDY | {"learning", "torch", "onnx", "matplotlib"},
-    "study/runs": STUDY | {"learning", "matplotlib", "jinja2", "ray"},
+    "study/runs": STUDY | {"learning", "matplotlib", "jinja2", "pebble", "ray"},
     "ros": FLIGHT | ROS_2 | {"ros", "learning", "tqdm"},
     "cli": FLIGHT | {"cli", "learning", "plots", "ros", "tqdm"},
 }

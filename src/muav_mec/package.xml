@@ -29,16 +29,19 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- Ubuntu 24.04 lacks onnxruntime, array-api-compat, pydantic 2 and pymavlink: docs/install.md adds them. -->
+  <!-- Ubuntu 24.04 lacks onnxruntime, array-api-compat, a recent Numba, pydantic 2 and pymavlink: see docs/install.md. -->
+  <exec_depend>python3-filelock</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pymap3d</exec_depend>
+  <exec_depend>python3-ruamel.yaml</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-serial</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-transforms3d</exec_depend>
-  <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
+  <test_depend>python3-yaml</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -190,7 +190,8 @@ def test_a_run_is_redone_only_if_what_it_depends_on_changes(tmp_path):
 def test_a_format_1_run_has_the_name_that_release_0_2_0_gave_it(tmp_path):
     (path := tmp_path / "study.yaml").write_text(
         "scenarios: [paper]\nbudget: {steps: 10}\nseeds: [1]\nlearners: [ppo]\n"
-        "references: [nearest]\nsweeps: [{key: decision_delay_s, values: [0.002]}, {key: format, values: [2]}]"
+        "references: [nearest]\n"
+        "sweeps: [{key: decision_delay_s, values: [0.002]}, {key: format, values: [2]}]"
     )
     names = {description: name for name, (_, description) in make_grid(path).tasks().items()}
     assert names["ppo on paper, seed 1"] == "ppo-set-seed1-60bbb8812cd6"

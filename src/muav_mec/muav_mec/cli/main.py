@@ -44,7 +44,7 @@ _TRAINING = ("torch", "onnx", "onnxscript", "tensorboard", "matplotlib")
 _EXTRAS = {
     "train": ("train", _TRAINING),
     "export": ("train", ("torch", "onnx", "onnxscript")),
-    "study": ("study", (*_TRAINING, "jinja2")),
+    "study": ("study", (*_TRAINING, "jinja2", "pebble")),
     "plot": ("plot", ("matplotlib",)),
     "check": ("ros", ("pymavlink",)),
 }

@@ -24,7 +24,7 @@ class Fence(NamedTuple):
 
     def room_m(self, position_m: NDArray[np.floating]) -> NDArray[np.floating]:
         """[..., side] the distance from points [..., 2 or 3] to each side; negative beyond it."""
-        return self.offset_m - position_m[..., :2] @ self.outward.T
+        return np.asarray(self.offset_m - position_m[..., :2] @ self.outward.T)
 
 
 @cache
@@ -91,5 +91,5 @@ def settle(corners_m: Corners, separation_m: float, wanted_m: NDArray[np.floatin
 
 def _clear(
     spots_m: NDArray[np.floating], taken_m: NDArray[np.floating], separation_m: float
-) -> NDArray[np.floating]:
-    return ((spots_m[:, None] - taken_m) ** 2).sum(-1).min(1) >= separation_m**2
+) -> NDArray[np.bool_]:
+    return np.asarray(((spots_m[:, None] - taken_m) ** 2).sum(-1).min(1) >= separation_m**2)

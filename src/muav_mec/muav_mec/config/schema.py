@@ -2,11 +2,11 @@
 
 import difflib
 import re
-from collections.abc import Hashable, Sequence
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -17,10 +17,13 @@ from pydantic import (
     field_validator,
 )
 from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError
 
 from muav_mec.errors import InputError
 
 MAX_FILE_BYTES = 100_000  # Fifty times a whole scenario; the pure-Python parser is slow on more.
+_TRUTH_VALUE = "is a truth value; give a number"
 
 
 class Section(BaseModel):
@@ -31,9 +34,9 @@ class Section(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _refuse_truth_values(cls, value: Any) -> Any:
-        # YAML reads `on` and `yes` as true, which pydantic would take for 1.
+        # Pydantic would take true for 1.
         if any(isinstance(item, bool) for item in (value if isinstance(value, list) else [value])):
-            raise ValueError("is a truth value; give a number")
+            raise ValueError(_TRUTH_VALUE)
         return value
 
 
@@ -74,45 +77,23 @@ Format = Annotated[int, known_format(1)]
 SectionT = TypeVar("SectionT", bound=Section)
 
 
-class _Loader(yaml.SafeLoader):
-    """Reads numbers as YAML 1.2 does, and refuses a key given twice."""
-
-    def __init__(self, text: str | bytes) -> None:
-        super().__init__(text)
-        self.buffer = self.buffer.replace("\N{NO-BREAK SPACE}", " ")  # Comes with text pasted from a page.
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"the key '{key.value}' is given twice; keep one", problem_mark=key.start_mark
-                )
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-    def construct_decimal(self, node: yaml.ScalarNode) -> int | str:
-        # YAML 1.1 reads 010 as eight and 1:30 as ninety.
-        text = node.value.replace("_", "")
-        return int(text) if re.fullmatch(r"[-+]?\d{1,30}", text) else str(node.value)
-
-
-_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_decimal)
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
-)
-
-
 def parse_yaml(text: str | bytes, source: str) -> Any:
-    """Parse one YAML document; `source` names it in errors."""
+    """Parse one YAML 1.2 document; `source` names it in errors."""
     try:
-        return yaml.load(text, _Loader)
-    except yaml.MarkedYAMLError as error:
+        if isinstance(text, bytes):
+            text = text.decode("utf-16" if text.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig")
+        # Text pasted from a web page comes with no-break spaces.
+        return YAML(typ="safe", pure=True).load(text.replace("\N{NO-BREAK SPACE}", " "))
+    except MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        mend = "; indent with spaces" if "'\\t'" in str(error.problem) else ""
-        raise InputError(f"{source}: {line}{error.problem}{mend}") from None
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        cause = str(error).splitlines()[0]
+        problem = str(error.problem).partition("\n")[0]
+        if repeated := re.match(r'found duplicate key "(.*?)"', problem):
+            problem = f"the key '{repeated[1]}' is given twice; keep one"
+        elif "'\\t'" in problem:
+            problem += "; indent with spaces"
+        raise InputError(f"{source}: {line}{problem}") from None
+    except Exception as error:  # Odd tags, keys and directives surface as many kinds of built-in error.
+        cause = str(error).partition("\n")[0]
         raise InputError(f"{source}: not YAML text ({cause}); save it as UTF-8 YAML") from None
 
 
@@ -179,6 +160,8 @@ def _explain(kind: type[Section], error: ErrorDetails) -> str:
         problem = "has no value; give one, or remove the line" if key else "is empty"
     elif error["type"] == "model_type":
         problem = "should hold 'key: value' lines"
+    elif error["type"] in ("int_parsing", "float_parsing") and value.lower() in ("yes", "no", "on", "off"):
+        problem = _TRUTH_VALUE
     elif error["type"] == "missing":
         problem = "is missing; add it"
     else:

@@ -13,10 +13,9 @@ def ci95(samples: NDArray[np.floating]) -> float | None:
     """Half the width of Student's 95% interval for the mean; None for a single sample."""
     if len(samples) < 2:
         return None
-    # With t = sqrt(degrees) * tan(angle), Student's density is cos(angle) ** (degrees - 1).
-    degrees, edges = len(samples) - 1, np.linspace(0, np.pi / 2, 100_001)
-    mass = (np.cos((edges[1:] + edges[:-1]) / 2) ** (degrees - 1)).cumsum()
-    quantile = np.sqrt(degrees) * np.tan(np.interp(0.95 * mass[-1], mass, edges[1:]))
+    from scipy.special import stdtrit  # Slow to import, and most processes never need an interval.
+
+    quantile = stdtrit(len(samples) - 1, 0.975)
     return float(quantile * samples.std(ddof=1) / np.sqrt(len(samples)))
 
 

@@ -1,12 +1,13 @@
 """From a study file to its tasks. All input is checked here, before any work starts."""
 
-import math
+import io
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
+from ruamel.yaml import YAML
 
 from muav_mec.config.loading import builtin_scenarios
 from muav_mec.config.scenario import Scenario
@@ -105,7 +106,11 @@ def _cases(study: Study) -> Iterator[tuple[Case, dict[str, str], list[str]]]:
 
 
 def _as_text(value: Any) -> str:
-    return yaml.safe_dump(value, default_flow_style=True, width=math.inf).removesuffix("...\n").strip()
+    """YAML on one line, as --set takes it."""
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.default_flow_style, yaml.width = True, sys.maxsize
+    yaml.dump(value, text)
+    return text.getvalue().removesuffix("...\n").strip()
 
 
 def _scenario(name: str, values: Mapping[str, str], folder: Path) -> Scenario:

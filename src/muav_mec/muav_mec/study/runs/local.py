@@ -2,14 +2,13 @@
 
 import multiprocessing
 import os
-import signal
 import threading
 import traceback
-from collections import deque
 from collections.abc import Generator, Sequence
-from multiprocessing.connection import Connection, wait
+from concurrent.futures import as_completed
 from pathlib import Path
-from typing import Any
+
+from pebble import ProcessExpired, ProcessPool
 
 from muav_mec.study.runs.store import Store
 from muav_mec.study.runs.tasks import Result, Task
@@ -23,51 +22,35 @@ _PRELOADED = [__name__, "muav_mec.learning.runner", "torch._dynamo", "torch.onnx
 def run_locally(tasks: Sequence[Task], store: Store, device: str, jobs: int) -> Outcomes:
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(_PRELOADED)
-    waiting = deque(tasks)
-    running: dict[Any, tuple[Task, multiprocessing.process.BaseProcess]] = {}
+    workers = max(1, min(jobs, len(tasks)))
+    pool = ProcessPool(workers, max_tasks=1, initializer=_prepare_worker, context=context)
     try:
-        while waiting or running:
-            while waiting and len(running) < jobs:
-                task, (receiver, sender) = waiting.popleft(), context.Pipe(duplex=False)
-                started = context.Process(target=_work, args=(task, store.folder(task), device, sender))
-                started.start()
-                sender.close()
-                running[receiver] = task, started
-            for ready in wait(list(running)):
-                task, process = running.pop(ready)
-                yield task, _outcome(ready, process)
+        pending = {pool.schedule(attempt, [task, store.folder(task), device]): task for task in tasks}
+        for future in as_completed(pending):
+            try:
+                outcome = future.result()
+            except ProcessExpired as crash:
+                how = f"signal {-crash.exitcode}" if crash.exitcode < 0 else f"status {crash.exitcode}"
+                outcome = f"its process ended with {how}"
+            yield pending[future], outcome
     finally:
-        for _, process in running.values():  # Each run's last round is on disk.
-            process.kill()
-            process.join()
+        pool.stop()  # No need to wait: each run's last round is on disk.
+        pool.join()
 
 
 def attempt(task: Task, folder: Path, device: str) -> Result | str:
     try:
         return task.perform(folder, device)
-    except Exception:
+    except (Exception, SystemExit):  # A user's algorithm may call sys.exit.
         return traceback.format_exc()
 
 
-def _work(task: Task, folder: Path, device: str, sender: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the study to answer.
+def _prepare_worker() -> None:
     os.dup2(2, 1)  # Standard output is for the table.
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    sender.send(attempt(task, folder, device))
 
 
 def _end_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
-
-
-def _outcome(receiver: Any, process: multiprocessing.process.BaseProcess) -> Result | str:
-    with receiver:
-        try:
-            outcome: Result | str | None = receiver.recv()
-        except EOFError:
-            outcome = None
-    process.join()
-    status = process.exitcode or 0
-    return outcome or "its process ended with " + (f"signal {-status}" if status < 0 else f"status {status}")
