@@ -10,6 +10,7 @@ from muav_mec.errors import InputError
 from muav_mec.ros.bringup.isolation import isolated_environment
 from muav_mec.ros.bringup.options import SimOptions, TrainOptions, parse_options
 from muav_mec.ros.bringup.parameters import (
+    ScenarioParameters,
     ServerTuning,
     SimulatorTuning,
     TrainerTuning,
@@ -152,3 +153,10 @@ def test_an_impossible_domain_is_refused(monkeypatch, value):
 
     with pytest.raises(InputError, match="ROS_DOMAIN_ID"):
         isolated_environment()
+
+
+def test_another_number_of_uavs_takes_the_start_positions_in_turn():
+    starts = "uavs.count=2 uavs.start_m=[[1,2,60],[300,4,60]]"
+    scenario = ScenarioParameters(set=starts, uavs=3).config().scenario
+
+    assert scenario.uavs.start_m == ((1, 2, 60), (300, 4, 60), (1, 2, 60))

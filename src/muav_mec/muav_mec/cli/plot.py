@@ -5,7 +5,7 @@ from pathlib import Path
 
 from muav_mec.cli import common
 from muav_mec.errors import InputError
-from muav_mec.files import atomic_write, check_writable
+from muav_mec.files import atomic_write, check_writable, protect_foreign_file
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 _MAKER = "muav-mec plot"
@@ -25,6 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the counts of tasks as one JSON object")
 
 
+def _is_our_plot(path: Path) -> bool:
+    return _MAKER.encode() in path.read_bytes()
+
+
 def run(args: argparse.Namespace) -> int:
     from muav_mec.plots.failure_causes import count_causes
     from muav_mec.plots.overview import overview
@@ -35,8 +39,8 @@ def run(args: argparse.Namespace) -> int:
     if out.suffix.lower() not in _SUFFIXES:
         raise InputError(f"{out}: the name must end in {' or '.join(_SUFFIXES)}")
     check_writable(out)
-    if not args.out and out.exists() and _MAKER.encode() not in out.read_bytes():
-        raise InputError(f"{out}: exists, and is not a picture of a trace; choose a name with --out")
+    if not args.out:
+        protect_foreign_file(out, "a picture of a trace", _is_our_plot, "choose a name with --out")
     if args.episode >= recording.episodes:
         raise InputError(f"{args.trace}: has no episode {args.episode}; give 0 to {recording.episodes - 1}")
 

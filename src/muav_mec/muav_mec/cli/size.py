@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
     from muav_mec.model.scenario import load_scenario
     from muav_mec.model.simulator import Simulator
     from muav_mec.policy.catalog import load_policy
-    from muav_mec.study.sizing import size_fleet, with_fleet
+    from muav_mec.study.sizing import size_fleet
 
     most_uavs = args.max_uavs or MAX_UAVS
     if most_uavs > MAX_UAVS:
@@ -82,7 +82,7 @@ def run(args: argparse.Namespace) -> int:
         )  # fmt: skip
     if sizing.trials:
         common.warn_of_distribution_shift(
-            args.policy, with_fleet(scenario, sizing.uavs or scenario.uavs.count), policy
+            args.policy, scenario.with_fleet(sizing.uavs or scenario.uavs.count), policy
         )
     if args.json:
         resource, factor, ceilings = sizing.bottleneck or (None, None, None)

@@ -6,14 +6,14 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
+import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
-from muav_mec.config.airspace import Polygon
-from muav_mec.config.geodesy import Place, chord_m, east_north_m
+from muav_mec.config.airspace import Corners, Polygon
+from muav_mec.config.geodesy import Frame, Place, east_north_m
 from muav_mec.config.loading import builtin_scenarios, load_with_site
 from muav_mec.config.scenario import MAX_UAVS, Scenario
 from muav_mec.config.schema import Format, Range, Section, read_yaml, validate
-from muav_mec.config.site import MAX_REACH_M
 from muav_mec.errors import InputError
 from muav_mec.resources import default_policy
 
@@ -66,15 +66,25 @@ class FleetFile(Section):
     ros_domain_id: int = Field(0, ge=0, le=232)
     origin: Origin
     fence_m: Polygon | None = None
-    fence_deg: tuple[tuple[float, float], ...] | None = None  # Latitude, longitude.
+    fence_deg: tuple[tuple[float, float], ...] | None = Field(None, min_length=3)  # Latitude, longitude.
     limits: Limits = Limits()
     uavs: tuple[Member, ...] = Field(min_length=1, max_length=MAX_UAVS)
+
+    def corners_m(self) -> Corners:
+        """The fence in metres east and north of the origin, whichever key gives it."""
+        if self.fence_m is not None:
+            return self.fence_m
+        frame = Frame((self.origin.latitude_deg, self.origin.longitude_deg), True, "the origin")
+        corners_deg = np.array(self.fence_deg)
+        if fault := frame.outlier(corners_deg):
+            raise ValueError("fence_deg[{}]: {}".format(*fault))
+        return tuple(map(tuple, frame.to_metres(corners_deg).tolist()))
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
         if (self.fence_m is None) == (self.fence_deg is None):
             raise ValueError("give the fence's corners in either fence_m or fence_deg")
-        _corners_m(self.origin, self.fence_deg or ())
+        self.corners_m()  # Raises if a corner is far from the origin.
         if sorted(member.id for member in self.uavs) != list(range(len(self.uavs))):
             raise ValueError(f"uavs: the ids must be 0 to {len(self.uavs) - 1}, each once")
         systems = Counter(member.autopilot.system_id for member in self.uavs if member.autopilot)
@@ -94,16 +104,6 @@ class Fleet(NamedTuple):
 
 def read_fleet_file(path: Path) -> FleetFile:
     return validate(FleetFile, read_yaml(path), str(path))
-
-
-def _corners_m(origin: Origin, corners_deg: tuple[tuple[float, float], ...]) -> list[tuple[float, ...]]:
-    for latitude_deg, longitude_deg in corners_deg:
-        if abs(latitude_deg) > 90 or chord_m(origin, latitude_deg, longitude_deg) > MAX_REACH_M:
-            raise ValueError(
-                f"fence_deg: [{latitude_deg}, {longitude_deg}] is over {MAX_REACH_M / 1000:g} km from the "
-                "origin; write each corner as [latitude, longitude]"
-            )
-    return [tuple(map(float, east_north_m(origin, *corner))) for corner in corners_deg]
 
 
 def load_fleet(path: Path) -> Fleet:
@@ -128,7 +128,7 @@ def load_fleet(path: Path) -> Fleet:
 
 
 def _check_origin(path: Path, origin: Origin, scenario: Scenario) -> None:
-    """A site given in degrees is already somewhere."""
+    """A site given in degrees fixes where the origin must be."""
     points = scenario.devices.layout.points
     if not (points and points.origin):
         return
@@ -145,8 +145,7 @@ def _check_origin(path: Path, origin: Origin, scenario: Scenario) -> None:
 
 def _overrides(file: FleetFile) -> dict[str, Any]:
     limits = file.limits.model_dump(exclude_none=True)
-    fence_m = file.fence_m or _corners_m(file.origin, file.fence_deg or ())
-    values = {"uavs.count": len(file.uavs), "safety.fence_m": fence_m}
+    values = {"uavs.count": len(file.uavs), "safety.fence_m": file.corners_m()}
     for section, keys in (
         ("uavs", ("speed_mps", "climb_mps", "acceleration_mps2", "altitude_m")),
         ("safety", ("separation_m", "battery_reserve")),

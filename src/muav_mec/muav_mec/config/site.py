@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from muav_mec.config.geodesy import Place, chord_m, east_north_m
+from muav_mec.config.geodesy import MAX_REACH_M, Frame
 from muav_mec.config.schema import Section
 from muav_mec.config.site_table import RANGES, SINGLES, Table, read_table
 from muav_mec.errors import InputError
 
-MAX_REACH_M = 100e3  # From the site's middle. The projection is true to 1 in 8,000 there.
 PLACES = ("server.position", "uavs.start", "safety.fence")  # Each is a key with _m, or with _deg.
 SITE_KEYS = (
     "area_m",
@@ -85,9 +84,9 @@ def resolve(site: Site, common: Mapping[str, Any], longest_s: float, source: str
             f"{source}: devices.count: {table.path} has {len(table.rows)} devices, "
             f"not {site.devices.count}; remove the key"
         )
-    frame = _Frame(table)
+    frame, devices_m = _locate_devices(table)
     places_m = {place: _place_m(site, place, frame, source) for place in PLACES}
-    all_m = np.concatenate([frame.devices_m, *(at_m[:, :2] for at_m in places_m.values())])
+    all_m = np.concatenate([devices_m, *(at_m[:, :2] for at_m in places_m.values())])
     corner_m = np.floor(all_m.min(0) - layout.margin_m)
     extent_m = np.ceil(all_m.max(0) + layout.margin_m) - corner_m
 
@@ -95,7 +94,7 @@ def resolve(site: Site, common: Mapping[str, Any], longest_s: float, source: str
         return np.column_stack([points_m[:, :2] - corner_m, points_m[:, 2:]]).round(_DIGITS).tolist()
 
     server_m, start_m, fence_m = map(in_area, places_m.values())
-    points = {"position_m": in_area(frame.devices_m), "corner_m": corner_m.tolist(), "origin": frame.origin}
+    points = {"position_m": in_area(devices_m), "corner_m": corner_m.tolist(), "origin": frame.origin}
     values = {
         "area_m": extent_m.tolist(),
         "devices.count": len(table.rows),
@@ -119,62 +118,23 @@ def resolve(site: Site, common: Mapping[str, Any], longest_s: float, source: str
     return values
 
 
-class _Frame:
-    """The site's own metres: the file's, or those east and north of its middle if it is in degrees."""
-
-    def __init__(self, table: Table) -> None:
-        self.origin: Place | None = None
-        names = ("latitude", "longitude") if "latitude" in table.columns else ("x_m", "y_m")
-        given = np.column_stack([table.columns[name] for name in names])
-        # A middle that is one of the values holds also across the 180th meridian.
-        self._middle = np.quantile(given, 0.5, axis=0, method="lower")
-        if "latitude" in names:
-            if fault := _off_the_globe(given):
-                raise table.fault(*fault)
-            self.origin = Place(latitude_deg=self._middle[0], longitude_deg=self._middle[1])
-        elif 0 < np.ptp(given, axis=0).max() < 1 and abs(given).max() <= 180:
-            raise table.fault(
-                0, "all x and y lie within 1 m, as degrees would; if they are, head them 'lon' and 'lat'"
-            )
-        if fault := self.stray(given):
-            raise table.fault(*fault)
-        self.devices_m = self.to_metres(given)
-
-    def stray(self, given: NDArray[np.floating]) -> tuple[int, str] | None:
-        """The first of the points [point, 2] that cannot belong to the site, and why."""
-        if self.origin and (fault := _off_the_globe(given)):
-            return fault
-        for index in np.flatnonzero((away_m := self._away_m(given)) > MAX_REACH_M)[:1]:
-            axes = "latitude and longitude" if self.origin else "x and y"
-            if self._away_m(given[index, None, ::-1])[0] <= MAX_REACH_M:
-                return index, f"{axes} seem swapped, compared with the devices; exchange them"
-            return index, (
-                "({:.10g}, {:.10g}) ".format(*given[index]) + f"is {away_m[index] / 1000:.6g} km from the "
-                f"site's middle, and the limit is {MAX_REACH_M / 1000:g} km; correct or remove it"
-            )
-        return None
-
-    def to_metres(self, given: NDArray[np.floating]) -> NDArray[np.floating]:
-        return np.column_stack(east_north_m(self.origin, *given.T)) if self.origin else given
-
-    def _away_m(self, given: NDArray[np.floating]) -> NDArray[np.floating]:
-        away_m = chord_m(self.origin, *given.T) if self.origin else np.hypot(*(given - self._middle).T)
-        return away_m.round(-3)
+def _locate_devices(table: Table) -> tuple[Frame, NDArray[np.floating]]:
+    """The file's frame, and the devices in the site's own metres."""
+    in_degrees = "latitude" in table.columns
+    names = ("latitude", "longitude") if in_degrees else ("x_m", "y_m")
+    given = np.column_stack([table.columns[name] for name in names])
+    if not in_degrees and 0 < np.ptp(given, axis=0).max() < 1 and abs(given).max() <= 180:
+        raise table.fault(
+            0, "all x and y lie within 1 m, as degrees would; if they are, head them 'lon' and 'lat'"
+        )
+    # Unlike a mean, a middle that is one of the values is right across the 180th meridian too.
+    frame = Frame(tuple(np.quantile(given, 0.5, axis=0, method="lower")), in_degrees, "the site's middle")
+    if fault := frame.outlier(given):
+        raise table.fault(*fault)
+    return frame, frame.to_metres(given)
 
 
-def _off_the_globe(given: NDArray[np.floating]) -> tuple[int, str] | None:
-    for index in np.flatnonzero((abs(given) > (90, 180)).any(1))[:1]:
-        latitude, longitude = given[index]
-        if abs(latitude) <= 180 and abs(longitude) <= 90:
-            return (
-                index,
-                f"latitude {latitude:g} is past 90, so latitude and longitude seem swapped; exchange them",
-            )
-        return index, f"({latitude:g}, {longitude:g}) is not on Earth; give degrees within ±90 and ±180"
-    return None
-
-
-def _place_m(site: Site, place: str, frame: _Frame, source: str) -> NDArray[np.floating]:
+def _place_m(site: Site, place: str, frame: Frame, source: str) -> NDArray[np.floating]:
     """[point, 2 or 3] in the site's own metres; no points if the key is left out."""
     key, wrong = (f"{place}_deg", f"{place}_m") if frame.origin else (f"{place}_m", f"{place}_deg")
     if site.value(wrong) is not None:
@@ -183,7 +143,7 @@ def _place_m(site: Site, place: str, frame: _Frame, source: str) -> NDArray[np.f
     if site.value(key) is None:
         return np.empty((0, 2))
     given = np.atleast_2d(site.value(key))
-    if fault := frame.stray(given[:, :2]):
+    if fault := frame.outlier(given[:, :2]):
         raise InputError(f"{source}: {key}{f'[{fault[0]}]' if len(given) > 1 else ''}: {fault[1]}")
     return np.column_stack([frame.to_metres(given[:, :2]), given[:, 2:]])
 

@@ -10,8 +10,8 @@ import onnx
 import torch
 
 from muav_mec.config.scenario import MAX_DEVICES, Scenario
-from muav_mec.errors import ExportError, InputError
-from muav_mec.files import atomic_write, check_writable
+from muav_mec.errors import ExportError
+from muav_mec.files import atomic_write, check_writable, protect_foreign_file
 from muav_mec.learning.networks.actor import Actor
 from muav_mec.learning.randomisation import compress
 from muav_mec.learning.storage.checkpoint import Checkpoint
@@ -30,14 +30,11 @@ _CHECKED_SLOTS = 20
 def check_replaceable(path: Path) -> None:
     """Refuse a destination that holds anything but a policy."""
     check_writable(path, ".onnx")
-    if not path.exists() or path.stat().st_size == 0:
-        return
-    try:
-        keys = [entry.key for entry in onnx.load(path, load_external_data=False).metadata_props]
-    except Exception:  # Protobuf's errors depend on its back end.
-        keys = []
-    if FORMAT_KEY not in keys:
-        raise InputError(f"{path}: exists, and is not a muav_mec policy; give another name, or remove it")
+    protect_foreign_file(path, "a muav_mec policy", _is_policy)
+
+
+def _is_policy(path: Path) -> bool:
+    return any(entry.key == FORMAT_KEY for entry in onnx.load(path, load_external_data=False).metadata_props)
 
 
 def export_policy(checkpoint: Checkpoint, path: Path) -> float:
@@ -58,12 +55,10 @@ def export_policy(checkpoint: Checkpoint, path: Path) -> float:
     with tempfile.TemporaryDirectory() as folder:  # Alone in a folder, it cannot lean on a side file.
         trial = Path(folder) / path.name
         trial.write_bytes(content)
-        resized: tuple[dict[str, int | None], ...] = (
-            {},
-            _sized(1, 1),
-            _sized(min(job.scenario.devices.count + 7, MAX_DEVICES), min(job.scenario.uavs.count + 2, 9)),
-        )
-        scenarios = [one_size] if one_size else [job.scenario.updated(size) for size in resized]
+        base = job.scenario
+        sizes = [(1, 1), (min(base.devices.count + 7, MAX_DEVICES), min(base.uavs.count + 2, 9))]
+        resized = (base.with_fleet(uavs).updated({"devices.count": devices}) for devices, uavs in sizes)
+        scenarios = [one_size] if one_size else [base, *resized]
         worst = max(_disagreement(scenario, actor, trial) for scenario in scenarios)
     with atomic_write(path) as stream:
         stream.write(content)
@@ -92,10 +87,6 @@ def to_onnx(actor: Actor, one_size: Scenario | None = None) -> onnx.ModelProto:
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del part.metadata_props[:]  # Stack traces, with the paths of the machine that exported.
     return model
-
-
-def _sized(devices: int, uavs: int) -> dict[str, int | None]:
-    return {"devices.count": devices, "uavs.count": uavs, "uavs.start_m": None}
 
 
 def _disagreement(scenario: Scenario, actor: Actor, path: Path) -> float:

@@ -1,17 +1,11 @@
 """A user's algorithm, named as FILE.py:Class. Its code travels with the job, and is never stored."""
 
 import ast
-import linecache
-import sys
-from importlib.util import decode_source
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from muav_mec.config.schema import read_limited
 from muav_mec.errors import InputError
-
-_MAX_BYTES = 1_000_000
+from muav_mec.user_code import read_code, run_code, split_reference
 
 
 def is_own(algorithm: object) -> bool:
@@ -22,11 +16,10 @@ def read_algorithm(algorithm: Any, folder: Path) -> tuple[Any, str]:
     """Its name with no folders, and its code, which is not run. A built-in algorithm has no code."""
     if not is_own(algorithm):
         return algorithm, ""
-    file, _, name = algorithm.rpartition(":")
+    file, name = split_reference(algorithm)
     path = folder / file
-    content = read_limited(path, _MAX_BYTES)
+    code = read_code(path)
     try:
-        code = decode_source(content)
         tree = ast.parse(code, path.name)
     except (SyntaxError, ValueError) as error:
         raise InputError(f"{path}: not Python: {error}") from None
@@ -38,8 +31,5 @@ def read_algorithm(algorithm: Any, folder: Path) -> tuple[Any, str]:
 
 def load_algorithm(algorithm: str, code: str) -> Any:
     """Run the code, and return its class."""
-    file, _, name = algorithm.rpartition(":")
-    module = sys.modules[file] = ModuleType(file)
-    linecache.cache[file] = (len(code), None, code.splitlines(keepends=True), file)  # For tracebacks.
-    exec(compile(code, file, "exec"), vars(module))
-    return getattr(module, name)
+    file, name = split_reference(algorithm)
+    return getattr(run_code(code, file), name)

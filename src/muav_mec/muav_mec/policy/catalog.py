@@ -1,6 +1,5 @@
 """From what a user types after `--policy` to a policy."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from muav_mec.policy.function_policy import load_function
 from muav_mec.policy.planner.planner import PlannerPolicy
 from muav_mec.policy.proposal import Policy
 from muav_mec.resources import MODELS_DIR, shipped_models
+from muav_mec.user_code import split_reference
 
 _REFERENCE: dict[str, Callable[[Scenario, Seeds], Policy]] = {
     "random": RandomPolicy,
@@ -26,7 +26,7 @@ def load_policy(name_or_path: str | Path, scenario: Scenario, seeds: Seeds) -> P
     if isinstance(name_or_path, str) and name_or_path in _REFERENCE:
         return _REFERENCE[name_or_path](scenario, seeds)
     models, name = shipped_models(), str(name_or_path)
-    file, function = name.rsplit(":", 1) if re.search(r"\.py:\w*$", name) else (name, "")
+    file, function = split_reference(name)
     path = MODELS_DIR / f"{name}.onnx" if name_or_path in models else Path(file)
     if not path.exists():
         names = ", ".join([*_REFERENCE, *models])

@@ -1,6 +1,5 @@
 """A user's Python function, from an `Observation` to a `Proposal`, as a policy."""
 
-import runpy
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -15,6 +14,7 @@ from muav_mec.model.arrays import Array
 from muav_mec.policy.mappings import MappedPolicy
 from muav_mec.policy.observation import Observation, trial_observation
 from muav_mec.policy.proposal import Proposal, blank_proposal
+from muav_mec.user_code import read_code, run_code
 
 
 class FunctionPolicy(MappedPolicy):
@@ -49,10 +49,11 @@ def load_function(scenario: Scenario, path: Path, name: str) -> FunctionPolicy:
     """Runs the file. Like a script, it can import the modules beside it."""
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)
+    code = read_code(path)
     with _users_code(str(path)):
-        defined = runpy.run_path(str(path), run_name="muav_mec_policy")
+        defined = vars(run_code(code, str(path)))
     if not callable(defined.get(name)):
-        own = [key for key, value in defined.items() if getattr(value, "__module__", "") == "muav_mec_policy"]
+        own = [key for key, value in defined.items() if getattr(value, "__module__", "") == str(path)]
         raise InputError(
             f"{path}: has no function {name!r}; write {path}:NAME with {' or '.join(own) or 'one'}"
         )

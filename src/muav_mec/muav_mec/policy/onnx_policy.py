@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 
 from muav_mec.config.scenario import Scenario
-from muav_mec.config.schema import read_limited
+from muav_mec.config.schema import check_format, read_limited
 from muav_mec.errors import InputError
 from muav_mec.model.arrays import Array
 from muav_mec.policy.mappings import MAPPINGS, MappedPolicy, find_mapping
@@ -111,11 +111,7 @@ def _open(path: Path) -> onnxruntime.InferenceSession:
 def _mapping_of(path: Path, metadata: dict[str, str]) -> str:
     if FORMAT_KEY not in metadata:
         raise InputError(f"{path}: not a muav_mec policy (its metadata has no '{FORMAT_KEY}'); {_MEND}")
-    if metadata[FORMAT_KEY] != str(POLICY_FORMAT):
-        raise InputError(
-            f"{path}: policy format {metadata[FORMAT_KEY]!r:.20}, but this release reads "
-            f"format {POLICY_FORMAT}; upgrade muav_mec"
-        )
+    check_format(metadata[FORMAT_KEY], [POLICY_FORMAT], f"{path}: policy")
     for mapping in MAPPINGS:
         if metadata.get(CONTRACT_KEY) == policy_metadata(mapping)[CONTRACT_KEY]:
             return mapping

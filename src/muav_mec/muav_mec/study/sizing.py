@@ -40,13 +40,6 @@ class Sizing(NamedTuple):
     trials: list[Trial]
 
 
-def with_fleet(scenario: Scenario, uavs: int) -> Scenario:
-    """Start positions are used in turn, and UAVs that share one are spread around it."""
-    start_m = scenario.uavs.start_m
-    start_m = start_m and tuple(itertools.islice(itertools.cycle(start_m), uavs))
-    return scenario.updated({"uavs.count": uavs, "uavs.start_m": start_m})
-
-
 def size_fleet(
     scenario: Scenario,
     policy: PolicySource,
@@ -59,7 +52,7 @@ def size_fleet(
     on_slots: Callable[[int, int], object] = lambda uavs, slots: None,
 ) -> Sizing:
     """`on_slots` is told of the fleet on trial and of the slots as they are played."""
-    largest = with_fleet(scenario, most_uavs)
+    largest = scenario.with_fleet(most_uavs)
     bound = long_run_ceiling(largest, seed)
     if bound.at_most < target:
         return Sizing(None, None, bound.success_rate, find_bottleneck(largest, seed), [])
@@ -67,11 +60,11 @@ def size_fleet(
     fewest = 1 + bisect.bisect_left(
         range(1, most_uavs),
         target,
-        key=lambda uavs: long_run_ceiling(with_fleet(scenario, uavs), seed).at_most,
+        key=lambda uavs: long_run_ceiling(scenario.with_fleet(uavs), seed).at_most,
     )
 
     def play(uavs: int) -> Trial:
-        fleet = with_fleet(scenario, uavs)
+        fleet = scenario.with_fleet(uavs)
         episodes = max(
             _FEWEST_EPISODES, min(_FIRST_PAIRS // (uavs * fleet.devices.count), _MOST_FIRST_EPISODES)
         )

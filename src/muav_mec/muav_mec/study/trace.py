@@ -3,16 +3,15 @@
 import json
 import zipfile
 import zlib
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from muav_mec.config.scenario import Scenario
-from muav_mec.config.schema import validate
+from muav_mec.config.schema import check_format, validate
 from muav_mec.errors import InputError
-from muav_mec.files import atomic_write, check_writable
+from muav_mec.files import atomic_write, check_writable, protect_foreign_file
 from muav_mec.model.arrays import Array
 from muav_mec.model.records import Action, Outcome, State
 
@@ -32,7 +31,8 @@ class Trace:
     """Collects slots in memory and writes them at the end. A bad destination is refused at the start."""
 
     def __init__(self, path: Path, scenario: Scenario, episodes: int = 1) -> None:
-        _check_replaceable(path)
+        check_writable(path, ".npz")
+        protect_foreign_file(path, "a trace", _is_trace)
         devices, uavs = scenario.devices.count, scenario.uavs.count
         size = episodes * scenario.slots * (4 * uavs * devices + 61 * devices + 88 * uavs)
         if size > MAX_TRACE_BYTES:
@@ -70,16 +70,9 @@ class Trace:
             )
 
 
-def _check_replaceable(path: Path) -> None:
-    check_writable(path, ".npz")
-    if not path.exists() or (path.is_file() and path.stat().st_size == 0):
-        return
-    names: list[str] = []
-    if path.is_file():
-        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-            names = archive.namelist()
-    if not {"format.npy", "scenario.npy", "device_position_m.npy"} <= set(names):
-        raise InputError(f"{path}: exists, and is not a trace; give another name, or remove it")
+def _is_trace(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        return {"format.npy", "scenario.npy", "device_position_m.npy"} <= set(archive.namelist())
 
 
 class Recording(NamedTuple):
@@ -103,11 +96,7 @@ def load_trace(path: Path) -> Recording:
     )
     try:
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as stored:
-            if (version := int(stored["format"])) != TRACE_FORMAT:
-                raise InputError(
-                    f"{path}: trace format {version}, but this release reads format {TRACE_FORMAT}; "
-                    "upgrade muav_mec"
-                )
+            check_format(int(stored["format"]), [TRACE_FORMAT], f"{path}: trace")
             # Twice the limit leaves room for headers, and for arrays that others have added.
             if sum(entry.file_size for entry in zipfile.ZipFile(stream).infolist()) > 2 * MAX_TRACE_BYTES:
                 raise InputError(f"{path}: larger than the limit of {MAX_TRACE_BYTES / 1e9:g} GB for a trace")

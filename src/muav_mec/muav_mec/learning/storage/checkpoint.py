@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from muav_mec.config.schema import validate
+from muav_mec.config.schema import check_format, validate
 from muav_mec.errors import InputError
 from muav_mec.files import atomic_write
 from muav_mec.learning.job import Job
@@ -75,11 +75,7 @@ def load_checkpoint(path: Path) -> Checkpoint:
         raise foreign from None
     if not isinstance(content, dict) or not isinstance(content.get("format"), int):
         raise foreign
-    if content["format"] != CHECKPOINT_FORMAT:
-        raise InputError(
-            f"{path}: checkpoint format {content['format']}, but this release reads "
-            f"format {CHECKPOINT_FORMAT}; upgrade muav_mec"
-        )
+    check_format(content["format"], [CHECKPOINT_FORMAT], f"{path}: checkpoint")
     content.setdefault("env_steps", 0)
     try:
         stored = {entry.name: content[entry.name] for entry in fields(Checkpoint)}

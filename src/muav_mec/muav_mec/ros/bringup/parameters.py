@@ -49,10 +49,10 @@ class ScenarioParameters(EpisodeParameters):
     def config(self) -> RunConfig:
         fleet = load_fleet(Path(self.fleet)) if self.fleet else None
         scenario = fleet.scenario if fleet else load_scenario(self.scenario, self.overrides)
-        changes = {"uavs.count": self.uavs} if self.uavs and not fleet else {}
+        if self.uavs and not fleet:
+            scenario = scenario.with_fleet(self.uavs, self.scenario)
         if self.slots > 0:
-            changes["slots"] = self.slots
-        scenario = scenario.updated(changes, self.fleet or self.scenario)
+            scenario = scenario.updated({"slots": self.slots}, self.fleet or self.scenario)
         policy = fleet.policy if fleet else default_policy(self.scenario)
         bare = scenario.model_copy(update={"faults": ()})
         return RunConfig(bare, scenario.faults, self.slots == 0, self.seed, policy, fleet)

@@ -23,6 +23,7 @@ from muav_mec.policy.catalog import load_policy
 from muav_mec.policy.onnx_policy import MAX_POLICY_BYTES
 from muav_mec.study.runs.study_file import CEILING, Entry, Study, load_study, refuse_repeats
 from muav_mec.study.runs.tasks import Scoring, Task, Training
+from muav_mec.user_code import split_reference
 
 MAX_RUNS = 20_000
 _VALIDATIONS = 12  # Points on a learning curve, unless the settings say otherwise.
@@ -143,15 +144,16 @@ def _trainings(study: Study, entry: Entry, case: Case, scenario: Scenario, path:
 
 
 def _scoring(study: Study, policy: str, scenario: Scenario, folder: Path) -> Scoring:
-    file, colon, function = policy.partition(":")
+    file, function = split_reference(policy)
+    suffix = f":{function}" if function else ""
     path, seeds = folder / file, episode_seeds(0, 1)
     if not path.suffix:
         if policy != CEILING:
             load_policy(policy, scenario, seeds)
         return Scoring(scenario, study.evaluation, policy)
-    load_policy(f"{path}{colon}{function}", scenario, seeds)
+    load_policy(f"{path}{suffix}", scenario, seeds)
     content = read_limited(path, MAX_POLICY_BYTES)
-    return Scoring(scenario, study.evaluation, f"{path.name}{colon}{function}", (path.name, content))
+    return Scoring(scenario, study.evaluation, f"{path.name}{suffix}", (path.name, content))
 
 
 @contextmanager
