@@ -78,7 +78,7 @@ def test_of_the_nodes_only_the_trainer_needs_torch():
 @pytest.mark.parametrize(
     ("words", "absent"),
     [
-        (["--help"], ["numpy", "torch", "rclpy"]),
+        (["--help"], ["numpy", "pydantic", "torch", "rclpy"]),
         (["evaluate", "--episodes", "1"], ["torch", "rclpy", "matplotlib"]),
     ],
 )

@@ -2,12 +2,13 @@
 
 import argparse
 
-from muav_mec.cli import flying
+from muav_mec.cli import common, flying
+from muav_mec.config.arguments import FleetArgument
 from muav_mec.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flying.add_fleet_argument(parser)
+    common.add_options(parser, FleetArgument)
     parser.add_argument(
         "--id", type=flying.COUNT, metavar="K", help="only this UAV's autopilot (default: all)"
     )
@@ -18,7 +19,7 @@ def run(args: argparse.Namespace) -> int:
     from muav_mec.ros.bringup.parameters import ScenarioParameters
     from muav_mec.ros.bringup.simulation import check_policy
 
-    config = ScenarioParameters(fleet=args.fleet, slots=0).config()
+    config = ScenarioParameters.of_fleet(args.fleet).config()
     fleet, uavs = config.fleet, range(config.scenario.uavs.count)
     assert fleet is not None
     if args.id is not None and args.id not in uavs:

@@ -4,18 +4,13 @@ import argparse
 import json
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from muav_mec.config.arguments import MAX_INTEGER, options_of
 
 if TYPE_CHECKING:
     from muav_mec.config.scenario import Scenario
     from muav_mec.policy.proposal import Policy
-
-POLICY_HELP = (
-    "random, nearest, prior, planner, a shipped model's name, an ONNX file or FILE.py:NAME "
-    "(default: the scenario's own model, or else congested)"
-)
-MAX_SEED = 2**63 - 1  # The largest ROS parameter.
 
 
 def whole_number(low: int, high: int) -> Callable[[str], int]:
@@ -27,26 +22,28 @@ def whole_number(low: int, high: int) -> Callable[[str], int]:
     return parse
 
 
-def add_scenario_arguments(parser: argparse.ArgumentParser, seed: bool = True) -> None:
-    parser.add_argument(
-        "--scenario", default="paper", metavar="S", help="a built-in name or a YAML file (default: paper)"
-    )
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="override a scenario value, as in uavs.count=5; may be repeated",
-    )
-    if seed:
-        parser.add_argument(
-            "--seed", type=whole_number(0, MAX_SEED), default=0, metavar="N", help="default: 0"
-        )
+def add_options(parser: argparse.ArgumentParser, *kinds: type) -> None:
+    """Add the options that these classes of `config/arguments.py` declare."""
+    for kind in kinds:
+        for name, field in options_of(kind).items():
+            rules, flag = field.metadata, f"--{name.replace('_', '-')}"
+            if not rules["metavar"]:
+                parser.add_argument(flag, action="store_true", help=rules["description"])
+                continue
+            is_number = isinstance(field.default, int)
+            parser.add_argument(
+                flag,
+                action="append" if rules.get("repeated") else "store",
+                type=whole_number(rules.get("lowest", 0), MAX_INTEGER) if is_number else str,
+                default=[] if rules.get("repeated") else field.default,
+                required=rules.get("required", False),
+                metavar=rules["metavar"],
+                help=rules["description"],
+            )
 
 
-def add_output_arguments(parser: argparse.ArgumentParser) -> None:
+def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the metrics as one JSON object")
-    parser.add_argument("--trace", type=Path, metavar="F", help="store all that happened in F (.npz)")
 
 
 def format_figure(value: Any) -> str:

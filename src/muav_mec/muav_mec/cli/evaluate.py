@@ -2,22 +2,24 @@
 
 import argparse
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from muav_mec.cli import common
+from muav_mec.config.arguments import POLICY_HELP, ScenarioArguments, SeedArgument, TraceArgument
 from muav_mec.errors import InputError
 
 _COLUMNS = ("success_rate", "success_gap", "jain", "worst_device", "reward", "violations")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    common.add_scenario_arguments(parser)
+    common.add_options(parser, ScenarioArguments, SeedArgument, TraceArgument)
     parser.add_argument(
         "--policy",
         nargs="+",
         action="extend",
         metavar="P",
-        help=f"{common.POLICY_HELP}; give several to compare",
+        help=f"{POLICY_HELP}; give several to compare",
     )
     parser.add_argument(
         "--episodes", type=common.whole_number(1, 100_000), default=64, metavar="E", help="default: 64"
@@ -25,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ceiling", action="store_true", help="add the proven bound on success; a comparison always has it"
     )
-    common.add_output_arguments(parser)
+    common.add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -44,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     names = list(dict.fromkeys(args.policy or [default_policy(args.scenario)]))
     if args.trace and len(names) > 1:
         raise InputError(f"{args.trace}: a trace holds one policy's run; give a single --policy")
-    trace = Trace(args.trace, scenario, args.episodes) if args.trace else None
+    trace = Trace(Path(args.trace), scenario, args.episodes) if args.trace else None
     # A slip in the last name should not wait for the first policy's episodes.
     policies = {name: load_policy(name, scenario, episode_seeds(args.seed, 1)) for name in names}
     for name, policy in policies.items():

@@ -1,8 +1,9 @@
-"""What `sim`, `uav`, `ground` and `operate` share: their arguments, and running ROS 2 processes."""
+"""What `sim`, `uav`, `ground` and `operate` share: running ROS 2 processes and printing their results."""
 
 import argparse
 import importlib.util
 import json
+import shlex
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
@@ -10,39 +11,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from muav_mec.cli import common
+from muav_mec.config.arguments import options_of
 from muav_mec.errors import InputError
 
 if TYPE_CHECKING:
     from muav_mec.ros.bringup.options import OptionsT
     from muav_mec.ros.bringup.program import Program
 
-COUNT = common.whole_number(0, 2**31)  # The scenario knows the real limits.
-
-
-def add_fleet_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--fleet", required=True, metavar="F", help="the fleet file")
-
-
-def add_network_arguments(parser: argparse.ArgumentParser) -> None:
-    add_fleet_argument(parser)
-    parser.add_argument("--keystore", metavar="DIR", help="SROS 2's (default: ROS_SECURITY_KEYSTORE)")
-    parser.add_argument(
-        "--open", action="store_true", help="without SROS 2: anyone on the network can take part"
-    )
-    parser.add_argument("--discovery", metavar="D", help="subnet (default), or localhost for a rehearsal")
-
-
-def add_watching_arguments(parser: argparse.ArgumentParser) -> None:
-    common.add_output_arguments(parser)
-    parser.add_argument("--rviz", action="store_true", help="open RViz (needs an installed ROS 2)")
-    parser.add_argument("--markers", action="store_true", help="publish markers and TF without opening RViz")
-    parser.add_argument("--params-file", metavar="F", help="the nodes' settings, as a ROS parameter file")
+COUNT = common.whole_number(0, 2**31)  # The fleet file sets the real limit.
 
 
 def options_from(kind: "type[OptionsT]", args: argparse.Namespace) -> "OptionsT":
     from muav_mec.ros.bringup.options import parse_options
 
-    return parse_options(kind, {name: getattr(args, name, None) for name in kind.model_fields})
+    values = {name: getattr(args, name) for name in options_of(kind)}
+    repeated = {name: shlex.join(value) for name, value in values.items() if isinstance(value, list)}
+    return parse_options(kind, values | repeated)
 
 
 def fly(

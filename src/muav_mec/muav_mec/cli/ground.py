@@ -2,17 +2,13 @@
 
 import argparse
 
-from muav_mec.cli import flying
+from muav_mec.cli import common, flying
+from muav_mec.config.arguments import GroundArguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flying.add_network_arguments(parser)
-    parser.add_argument("--source", metavar="S", help="of tasks and channels: simulator (default) or radio")
-    parser.add_argument(
-        "--slots", type=flying.COUNT, metavar="N", help="slots to fly (default: 0, until Ctrl-C)"
-    )
-    parser.add_argument("--seed", metavar="N", help="of the simulator (default: 0)")
-    flying.add_watching_arguments(parser)
+    common.add_options(parser, GroundArguments)
+    common.add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from muav_mec.cli import common, flying
+from muav_mec.config.arguments import NetworkArguments
 from muav_mec.errors import InputError
 
 _WORDS = {"status": None, "steer": None, "hold": None, "clear": "the silent peer's id", "swap": "a policy"}
@@ -18,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="X",
         help="clear: a peer's id; swap: a model's name, or a file on the UAVs",
     )
-    flying.add_network_arguments(parser)
+    common.add_options(parser, NetworkArguments)
     parser.add_argument(
         "--id", type=flying.COUNT, action="append", metavar="K", help="only this UAV; may repeat"
     )

@@ -3,11 +3,12 @@
 import argparse
 from pathlib import Path
 
-from muav_mec.cli import common, flying
+from muav_mec.cli import common
+from muav_mec.config.arguments import FleetArgument
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flying.add_fleet_argument(parser)
+    common.add_options(parser, FleetArgument)
 
 
 def run(args: argparse.Namespace) -> int:

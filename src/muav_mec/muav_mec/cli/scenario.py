@@ -3,10 +3,11 @@
 import argparse
 
 from muav_mec.cli import common
+from muav_mec.config.arguments import ScenarioArguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    common.add_scenario_arguments(parser, seed=False)
+    common.add_options(parser, ScenarioArguments)
     parser.add_argument("name", nargs="?", metavar="S", help="the same as --scenario")
     parser.add_argument(
         "--json", action="store_true", help="print it as a trace stores it, with a site's points in metres"

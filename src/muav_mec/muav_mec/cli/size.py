@@ -5,6 +5,8 @@ import json
 from typing import TYPE_CHECKING
 
 from muav_mec.cli import common
+from muav_mec.config.arguments import ScenarioArguments, SeedArgument
+from muav_mec.config.limits import MAX_UAVS
 from muav_mec.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ def _share(text: str) -> float:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    common.add_scenario_arguments(parser)
+    common.add_options(parser, ScenarioArguments, SeedArgument)
     parser.add_argument(
         "--target", type=_share, default=0.95, metavar="T", help="the success rate to meet (default: 0.95)"
     )
@@ -57,7 +59,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from muav_mec.config.scenario import MAX_UAVS
     from muav_mec.model.luck import episode_seeds
     from muav_mec.model.scenario import load_scenario
     from muav_mec.model.simulator import Simulator

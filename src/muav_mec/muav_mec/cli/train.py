@@ -6,10 +6,11 @@ import sys
 from pathlib import Path
 
 from muav_mec.cli import common
+from muav_mec.config.arguments import ScenarioArguments, SeedArgument
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    common.add_scenario_arguments(parser)
+    common.add_options(parser, ScenarioArguments, SeedArgument)
     parser.set_defaults(scenario=None, seed=None)  # So that --resume can tell what was given.
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
     parser.add_argument(

@@ -2,16 +2,12 @@
 
 import argparse
 
-from muav_mec.cli import flying
+from muav_mec.cli import common, flying
+from muav_mec.config.arguments import UavArguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flying.add_network_arguments(parser)
-    parser.add_argument(
-        "--id", type=flying.COUNT, required=True, metavar="K", help="its id in the fleet file"
-    )
-    parser.add_argument("--log", metavar="DIR", help="for flight logs (default: flights)")
-    parser.add_argument("--seed", metavar="N", help="the ground station's, if this UAV is simulated")
+    common.add_options(parser, UavArguments)
 
 
 def run(args: argparse.Namespace) -> int:

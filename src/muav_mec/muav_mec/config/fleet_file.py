@@ -11,8 +11,9 @@ from pydantic import AfterValidator, Field, model_validator
 
 from muav_mec.config.airspace import Corners, Polygon
 from muav_mec.config.geodesy import Frame, Place, east_north_m
+from muav_mec.config.limits import MAX_UAVS
 from muav_mec.config.loading import builtin_scenarios, load_with_site
-from muav_mec.config.scenario import MAX_UAVS, Scenario
+from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import Format, Range, Section, read_yaml, validate
 from muav_mec.errors import InputError
 from muav_mec.resources import default_policy

@@ -5,7 +5,8 @@ import itertools
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from muav_mec.config.scenario import MAX_UAVS, Scenario
+from muav_mec.config.limits import MAX_UAVS
+from muav_mec.config.scenario import Scenario
 from muav_mec.study.bottleneck import Bottleneck, find_bottleneck, long_run_ceiling
 from muav_mec.study.comparison import ci95
 from muav_mec.study.evaluation import PolicySource, evaluate

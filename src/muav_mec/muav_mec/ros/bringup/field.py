@@ -13,7 +13,7 @@ from muav_mec.ros.protocol import topics
 
 
 def describe_uav(options: UavOptions, report: Path | None = None) -> list[Program]:
-    shared = ScenarioParameters(fleet=options.fleet_file, seed=options.seed, slots=0)
+    shared = ScenarioParameters.of_fleet(options.fleet_file, options.seed)
     config = shared.config()
     if not 0 <= options.id < (uavs := config.scenario.uavs.count):
         raise InputError(f"id: give this UAV's id in {options.fleet}, from 0 to {uavs - 1}")
@@ -25,7 +25,7 @@ def describe_uav(options: UavOptions, report: Path | None = None) -> list[Progra
 
 
 def describe_ground(options: GroundOptions, report: Path | None = None) -> list[Program]:
-    shared = ScenarioParameters(fleet=options.fleet_file, seed=options.seed, slots=options.slots)
+    shared = ScenarioParameters.of_fleet(options.fleet_file, options.seed, options.slots)
     config, tunings, windows = shared.config(), tunings_of(options.params_file), rviz(options, options.rviz)
     check_policy(config)
     config.open_trace(options.trace)

@@ -1,4 +1,4 @@
-"""The arguments of the launch files, with the help that `ros2 launch --show-args` prints."""
+"""The validated arguments of a launch. Those that a command has too are in `config/arguments.py`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,16 +6,20 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import AfterValidator, Field
 
+from muav_mec.config.arguments import (
+    GroundArguments,
+    NetworkArguments,
+    RecordArgument,
+    SimArguments,
+    UavArguments,
+)
 from muav_mec.config.fleet_file import read_fleet_file
-from muav_mec.config.scenario import MAX_SLOTS
 from muav_mec.config.schema import Section, validate
 from muav_mec.errors import InputError
 from muav_mec.resources import CONFIG_DIR
 from muav_mec.ros.bringup.isolation import discovery_variables, isolated_environment
-from muav_mec.ros.bringup.parameters import EpisodeParameters, JobParameters, Seeded
+from muav_mec.ros.bringup.parameters import EpisodeParameters, JobParameters
 from muav_mec.ros.bringup.security import security_variables
-
-_DISCOVERY = "localhost, or subnet to let other machines see and reach the nodes."
 
 
 def _ros_names(namespace: str) -> str:
@@ -39,10 +43,11 @@ class Options(Section):
         return ["-r", f"__ns:=/{namespace}"] if namespace else []
 
 
-class LocalOptions(Options):
-    record: str = Field("", description="A new folder for a rosbag of all topics; empty for none.")
+class LocalOptions(RecordArgument, Options):
     namespace: Annotated[str, AfterValidator(_ros_names)] = Field("", description="Namespace of all nodes.")
-    discovery: Literal["localhost", "subnet"] = Field("localhost", description=_DISCOVERY)
+    discovery: Literal["localhost", "subnet"] = Field(
+        "localhost", description="localhost, or subnet to let other machines see and reach the nodes."
+    )
 
     def environment(self) -> dict[str, str]:
         return isolated_environment(self.discovery)
@@ -51,12 +56,7 @@ class LocalOptions(Options):
         return super().placement(name, "/".join(filter(None, [self.namespace, namespace])))
 
 
-class FieldOptions(Options):
-    fleet: str = Field("", description="The fleet file.")
-    keystore: str = Field("", description="The SROS 2 keystore; empty for ROS_SECURITY_KEYSTORE.")
-    open: bool = Field(False, description="Run without SROS 2, so that anyone on the network can take part.")
-    discovery: Literal["localhost", "subnet"] = Field("subnet", description=_DISCOVERY)
-
+class FieldOptions(NetworkArguments, Options):
     @property
     def fleet_file(self) -> str:
         if not self.fleet:
@@ -73,46 +73,25 @@ class FieldOptions(Options):
         return [*super().placement(name, namespace), "--enclave", f"/{name}"]
 
 
-class Watching(Section):
-    """For a launch that has the simulator."""
-
-    rviz: bool | Literal["auto"] = Field(
-        "auto", description="Open RViz: true, false, or auto for where it is installed and has a display."
-    )
-    markers: bool = Field(True, description="Publish markers and TF even without RViz.")
-    trace: str = Field("", description="A file (.npz) for all that happened; empty for none.")
-    params_file: str = Field(str(CONFIG_DIR / "params" / "sim.yaml"), description="The nodes' settings.")
-
-
-class SimOptions(LocalOptions, Watching, EpisodeParameters):
-    policy: str = Field(
-        "",
-        description="random, nearest, prior, planner, a shipped model's name, an ONNX file or FILE.py:NAME; "
-        "empty for the scenario's own model.",
-    )
-    lockstep: bool = Field(False, description="Run as fast as the nodes answer, not in real time.")
+class SimOptions(SimArguments, LocalOptions, EpisodeParameters):
+    pass
 
 
 class TrainOptions(LocalOptions, JobParameters):
     params_file: str = Field(str(CONFIG_DIR / "params" / "train.yaml"), description="The node's settings.")
 
 
-class UavOptions(FieldOptions, Seeded):
-    id: int = Field(-1, description="This UAV's id in the fleet file.")
-    log: str = Field("flights", description="The folder for flight logs.")
+class UavOptions(UavArguments, FieldOptions):
+    pass
 
 
-class GroundOptions(FieldOptions, Watching, Seeded):
-    source: Literal["simulator", "radio"] = Field(
-        "simulator", description="Of tasks and channels: simulator, or radio for your own node."
-    )
-    slots: int = Field(0, ge=0, le=MAX_SLOTS, description="Slots to fly; 0 for no last slot.")
+class GroundOptions(GroundArguments, FieldOptions):
+    pass
 
 
 OptionsT = TypeVar("OptionsT", bound=Options)
 
 
-def parse_options(kind: type[OptionsT], words: Mapping[str, object]) -> OptionsT:
-    """Options from the words of a command line; None stands for one that was not given."""
-    given = {name: str(word) for name, word in words.items() if word is not None}
-    return validate(kind, given, "arguments")
+def parse_options(kind: type[OptionsT], values: Mapping[str, object]) -> OptionsT:
+    """Each value is read as text, which is how a launch gives it."""
+    return validate(kind, {name: str(value) for name, value in values.items()}, "arguments")

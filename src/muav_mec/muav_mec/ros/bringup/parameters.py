@@ -6,12 +6,13 @@ A `Tuning` holds what a parameter file may set; the `Parameters` of the same nod
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, create_model
 
+from muav_mec.config.arguments import EpisodeArguments, ScenarioArguments, SeedArgument
 from muav_mec.config.fleet_file import load_fleet
-from muav_mec.config.scenario import MAX_SLOTS, MAX_UAVS
+from muav_mec.config.limits import MAX_UAVS
 from muav_mec.config.schema import Section, read_yaml, validate
 from muav_mec.errors import InputError
 from muav_mec.model.scenario import load_scenario
@@ -19,15 +20,7 @@ from muav_mec.resources import default_policy
 from muav_mec.ros.bringup.run_config import RunConfig
 
 
-class Seeded(Section):
-    # A ROS integer has 64 bits and a sign.
-    seed: int = Field(0, ge=0, lt=2**63, description="Fixes everything that is drawn at random.")
-
-
-class SeededScenario(Seeded):
-    scenario: str = Field("paper", description="A built-in scenario's name, or a YAML file.")
-    set: str = Field("", description="Scenario values to override, as KEY=VALUE between spaces.")
-
+class SeededScenario(ScenarioArguments, SeedArgument, Section):
     @property
     def overrides(self) -> list[str]:
         try:
@@ -36,15 +29,16 @@ class SeededScenario(Seeded):
             raise InputError(f"set: {error}") from None
 
 
-class EpisodeParameters(SeededScenario):
-    uavs: int = Field(0, ge=0, le=MAX_UAVS, description="Number of UAVs; 0 keeps the scenario's.")
-    slots: int = Field(
-        -1, ge=-1, le=MAX_SLOTS, description="Slots to fly; 0 for no last slot, -1 keeps the scenario's."
-    )
+class EpisodeParameters(EpisodeArguments, SeededScenario):
+    pass
 
 
 class ScenarioParameters(EpisodeParameters):
     fleet: str = Field("", description="A fleet file, which then gives the scenario; empty in a simulation.")
+
+    @classmethod
+    def of_fleet(cls, fleet: str, seed: int = 0, slots: int = 0) -> Self:
+        return cls.model_validate({"fleet": fleet, "seed": seed, "slots": slots})
 
     def config(self) -> RunConfig:
         fleet = load_fleet(Path(self.fleet)) if self.fleet else None
@@ -75,7 +69,7 @@ class UavParameters(PolicyParameters):
 class SimulatorTuning(Section):
     patience_s: float = Field(60.0, gt=0, description="How long a slot may wait for every UAV.")
     snapshot_hz: float = Field(10.0, gt=0, le=100, description="Snapshots in a second of wall time.")
-    window_slots: int = Field(500, ge=1, le=100_000, description="That rates cover, with no last slot.")
+    window_slots: int = Field(500, ge=1, le=100_000, description="Slots that an endless run's rates cover.")
 
 
 class SimulatorParameters(SimulatorTuning, RunParameters):

@@ -5,7 +5,7 @@ import os
 import threading
 import traceback
 from collections.abc import Generator, Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import Future, as_completed
 from pathlib import Path
 
 from pebble import ProcessExpired, ProcessPool
@@ -25,7 +25,9 @@ def run_locally(tasks: Sequence[Task], store: Store, device: str, jobs: int) -> 
     workers = max(1, min(jobs, len(tasks)))
     pool = ProcessPool(workers, max_tasks=1, initializer=_prepare_worker, context=context)
     try:
-        pending = {pool.schedule(attempt, [task, store.folder(task), device]): task for task in tasks}
+        pending: dict[Future[Result | str], Task] = {
+            pool.schedule(attempt, [task, store.folder(task), device]): task for task in tasks
+        }
         for future in as_completed(pending):
             try:
                 outcome = future.result()
