@@ -1,6 +1,7 @@
 """Writing results so that a crash never leaves half a file."""
 
 import os
+import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -36,12 +37,20 @@ def protect_foreign_file(
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Yield a stream whose content replaces `path` only once all of it is on disk."""
-    partial = path.with_name(f".{path.name}.partial")
+    # Each writer has its own name. `tempfile` would make the result readable by its owner alone.
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
-        with partial.open("wb") as stream:
+        with partial.open("xb") as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
         partial.replace(path)
+    except Exception as error:
+        # torch turns a failed write into an error of its own.
+        cause = error if isinstance(error, OSError) else error.__context__
+        if not isinstance(cause, OSError):
+            raise
+        raise InputError(f"{path}: cannot be written: {cause.strerror or cause}") from None
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()

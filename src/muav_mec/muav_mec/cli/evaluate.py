@@ -59,8 +59,6 @@ def run(args: argparse.Namespace) -> int:
             tallies[name] = evaluate(
                 scenario, name, args.episodes, args.seed, trace=trace, on_slots=bar.update
             )
-    if trace:
-        trace.save()
 
     result: dict[str, Any] = (
         {"policies": compare(tallies)} if len(names) > 1 else with_intervals(tallies[names[0]])
@@ -76,6 +74,8 @@ def run(args: argparse.Namespace) -> int:
         common.print_metrics(
             {key: common.with_interval(result, key) for key in result if not key.endswith("_ci95")}, False
         )
+    if trace:  # Last, so that a full disk does not cost the metrics too.
+        trace.save()
     return 0
 
 

@@ -1,10 +1,12 @@
 """`muav-mec`: picks the command, and turns bad input into one message and status 2."""
 
 import argparse
+import errno
 import importlib.util
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from muav_mec.cli import (
     check,
@@ -48,6 +50,7 @@ _EXTRAS = {
     "plot": ("plot", ("matplotlib",)),
     "check": ("ros", ("pymavlink",)),
 }
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _INTERRUPTED = 130  # What a shell reports for Ctrl-C.
 
 
@@ -61,10 +64,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv)
     try:
         _require_extra(args.command)
-        return int(COMMANDS[args.command].run(args))
+        status = int(COMMANDS[args.command].run(args))
+        sys.stdout.flush()  # It may be a file on a full disk.
+        return status
     except (InputError, ExportError) as error:
         print(f"muav-mec {args.command}: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except OSError as error:  # From what does not write through `atomic_write`, such as logs.
+        if error.errno not in _DISK_FULL:
+            raise
+        where = error.filename or "the output"
+        print(f"muav-mec {args.command}: {where}: cannot be written: {error.strerror}", file=sys.stderr)
+        with suppress(OSError):
+            sys.stdout.close()  # Or Python would try to flush it again on exit, and report that too.
+        return 2
     except KeyboardInterrupt:
         return _INTERRUPTED
 
