@@ -20,7 +20,7 @@ def run_with_little_space(folder, words, most_bytes, stdout=subprocess.PIPE):
     return subprocess.run(
         [sys.executable, "-B", "-m", "muav_mec.cli.main", *words],
         cwd=folder,
-        env=os.environ | {"PYTHONPATH": str(Path(muav_mec.__file__).parents[1])},
+        env=os.environ | {"PYTHONPATH": str(Path(muav_mec.__file__).parents[1]), "PYTHONUNBUFFERED": ""},
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes)),
         stdout=stdout,
         stderr=subprocess.PIPE,

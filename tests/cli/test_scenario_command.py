@@ -78,7 +78,7 @@ def test_a_warning_of_an_unfamiliar_scenario_leaves_the_json_whole(cli):
 def test_a_site_s_template_names_the_columns_that_were_taken(cli, tmp_path):
     (tmp_path / "a.csv").write_text("x,y,Bits,payload,battery_j\n0,0,500,7,2\n9,9,,7,3")
     _, out, _ = cli("scenario", "--set", f"devices.layout={{kind: file, path: {tmp_path / 'a.csv'}}}")
-    assert "# Its columns for bits, battery_j go before the values below." in out
+    assert "# Its columns for bits, battery_j override the values below." in out
 
 
 def test_every_key_that_the_manual_names_is_printed(cli):

@@ -16,10 +16,10 @@ def studied(tmp_path):
     path = tmp_path / "study.yaml"
     path.write_text("budget: {cpu_seconds: 10}\nlearners: [td3, ppo]\nreferences: [ceiling]")
     grid = make_grid(path)
-    results = {grid.cells[2].tasks[0].name: Result(figures={"success_rate": 0.9, "success_rate_ci95": 0.01})}
+    results = {grid.cells[2].tasks[0].name: Result(metrics={"success_rate": 0.9, "success_rate_ci95": 0.01})}
     for task, end, middle_s in zip(grid.cells[1].tasks, (0.5, 0.6, 0.7), (2, 5, 7), strict=True):
         history = [{"seconds": at, "success_rate": 0.1 + (end - 0.1) * at / 10} for at in (0, middle_s, 10)]
-        results[task.name] = Result(figures={"success_rate": end, "success_rate_ci95": 9}, history=history)
+        results[task.name] = Result(metrics={"success_rate": end, "success_rate_ci95": 9}, history=history)
     return grid.study, gather(grid, results)
 
 

@@ -1,6 +1,7 @@
 """The command, from a file to its report."""
 
 import csv
+import json
 import os
 import shutil
 import subprocess
@@ -15,6 +16,7 @@ from muav_mec.folder_lock import locked_folder
 from muav_mec.model.scenario import load_scenario
 from muav_mec.study.evaluation import evaluate
 from muav_mec.study.runs.grid import make_grid
+from muav_mec.study.runs.store import open_store
 from muav_mec.study.runs.study_file import find_study
 
 ROOT = Path(__file__).parents[3]
@@ -28,6 +30,7 @@ settings: {episodes: 4, episode_steps: 5, round_steps: 5, batch: 8}
 evaluation: {episodes: 3, seed: 5}
 """
 FAULTY = """
+import json
 import os
 from muav_mec.learning.algorithms.td3 import Td3
 class Raises(Td3):
@@ -198,6 +201,16 @@ def test_a_format_1_run_has_the_name_that_release_0_2_0_gave_it(tmp_path):
     assert names["nearest on paper"] == "nearest-fe2acd94e482"
     assert names["nearest on paper with decision_delay_s=0.002"] == "nearest-67a8b02a0f4f"
     assert "nearest on paper with format=2" in names  # It is not taken for a run of format 1.
+
+
+def test_a_stored_result_keeps_the_keys_of_format_1(tmp_path):
+    (task, _), *_ = make_grid(write_study(tmp_path, "learners: [ppo]")).tasks().values()
+    stored = {"format": 1, "figures": {"success_rate": 0.5}, "history": []}
+    with open_store(tmp_path / "out") as store:
+        (path := store.out / "runs" / f"{task.name}.json").write_text(json.dumps(stored))
+        assert store.result(task).metrics == {"success_rate": 0.5}
+        store.save(task, store.result(task))
+    assert json.loads(path.read_text()) == stored
 
 
 def test_the_shipped_study_gives_every_learner_the_same_play():

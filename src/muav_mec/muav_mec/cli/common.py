@@ -46,7 +46,7 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the metrics as one JSON object")
 
 
-def format_figure(value: Any) -> str:
+def format_metric(value: Any) -> str:
     if value is None:
         return "-"
     if isinstance(value, float):
@@ -55,8 +55,8 @@ def format_figure(value: Any) -> str:
     return str(value)
 
 
-def with_interval(figures: Mapping[str, Any], key: str) -> str:
-    text, interval = format_figure(figures[key]), figures.get(f"{key}_ci95")
+def with_interval(metrics: Mapping[str, Any], key: str) -> str:
+    text, interval = format_metric(metrics[key]), metrics.get(f"{key}_ci95")
     return text if interval is None else f"{text} +/- {interval:.{len(text.partition('.')[2])}f}"
 
 
@@ -77,7 +77,7 @@ def print_metrics(metrics: Mapping[str, Any], as_json: bool) -> None:
         print(json.dumps(metrics))
         return
     width = max(map(len, metrics))
-    print_lines(f"{name:<{width}}  {format_figure(value)}" for name, value in metrics.items())
+    print_lines(f"{name:<{width}}  {format_metric(value)}" for name, value in metrics.items())
 
 
 def print_lines(lines: Iterable[str]) -> None:

@@ -47,21 +47,21 @@ def run(args: argparse.Namespace) -> int:
     if args.trace and len(names) > 1:
         raise InputError(f"{args.trace}: a trace holds one policy's run; give a single --policy")
     trace = Trace(Path(args.trace), scenario, args.episodes) if args.trace else None
-    # A slip in the last name should not wait for the first policy's episodes.
+    # Load them all first, so that a typo in the last name is reported at once.
     policies = {name: load_policy(name, scenario, episode_seeds(args.seed, 1)) for name in names}
     for name, policy in policies.items():
         common.warn_of_distribution_shift(name, scenario, policy)
 
-    tallies = {}
+    accumulators = {}
     for name in names:
         slots = args.episodes * scenario.slots
         with tqdm(desc=name, total=slots, unit="slot", leave=False, delay=1, disable=None) as bar:
-            tallies[name] = evaluate(
+            accumulators[name] = evaluate(
                 scenario, name, args.episodes, args.seed, trace=trace, on_slots=bar.update
             )
 
     result: dict[str, Any] = (
-        {"policies": compare(tallies)} if len(names) > 1 else with_intervals(tallies[names[0]])
+        {"policies": compare(accumulators)} if len(names) > 1 else with_intervals(accumulators[names[0]])
     )
     if args.ceiling or len(names) > 1:
         bound = ceiling(scenario, args.episodes, args.seed)
@@ -82,8 +82,8 @@ def run(args: argparse.Namespace) -> int:
 def _print_table(result: Mapping[str, Any]) -> None:
     lines = [["policy", *_COLUMNS]]
     lines += [
-        [name, *(common.with_interval(figures, key) for key in _COLUMNS)]
-        for name, figures in result["policies"].items()
+        [name, *(common.with_interval(metrics, key) for key in _COLUMNS)]
+        for name, metrics in result["policies"].items()
     ]
     lines.append(["ceiling", common.with_interval(result, "ceiling"), *[""] * (len(_COLUMNS) - 1)])
     note = f"+/- is a 95% interval over episodes; success_gap is against {lines[1][0]}, episode by episode."

@@ -49,7 +49,7 @@ def fly(
                     common.print_metrics(json.loads(report.read_text()), args.json)
                     sys.stdout.flush()
                 status = 128 + supervisor.stop.received if supervisor.stop.received else 0
-                supervisor.wait_for_window()
+                supervisor.wait_for_gui()
         except RunError as error:
             print(f"muav-mec {args.command}: {error}", file=sys.stderr)
             return 1

@@ -8,11 +8,11 @@ from muav_mec.cli import common, flying
 from muav_mec.config.arguments import NetworkArguments
 from muav_mec.errors import InputError
 
-_WORDS = {"status": None, "steer": None, "hold": None, "clear": "the silent peer's id", "swap": "a policy"}
+_ACTIONS = {"status": None, "steer": None, "hold": None, "clear": "the silent peer's id", "swap": "a policy"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("word", choices=_WORDS)
+    parser.add_argument("action", choices=_ACTIONS)
     parser.add_argument(
         "argument",
         nargs="?",
@@ -38,12 +38,12 @@ def run(args: argparse.Namespace) -> int:
     from muav_mec.ros.bringup.permissions import OPERATOR
     from muav_mec.ros.bringup.security import prove_security
 
-    if bool(needed := _WORDS[args.word]) != bool(args.argument):
-        raise InputError(f"{args.word}: {f'needs {needed}' if needed else 'takes no argument'}")
-    everyone = range(len(read_fleet_file(Path(args.fleet)).uavs))
-    for uav in [*map(str, args.id or []), *[args.argument] * (args.word == "clear")]:
-        if uav not in map(str, everyone):
-            raise InputError(f"{args.fleet}: has no UAV {uav}; give 0 to {everyone[-1]}")
+    if bool(needed := _ACTIONS[args.action]) != bool(args.argument):
+        raise InputError(f"{args.action}: {f'needs {needed}' if needed else 'takes no argument'}")
+    all_uavs = range(len(read_fleet_file(Path(args.fleet)).uavs))
+    for uav in [*map(str, args.id or []), *[args.argument] * (args.action == "clear")]:
+        if uav not in map(str, all_uavs):
+            raise InputError(f"{args.fleet}: has no UAV {uav}; give 0 to {all_uavs[-1]}")
     variables = flying.options_from(FieldOptions, args).environment()
     flying.require_ros()
     prove_security(variables, OPERATOR)
@@ -51,14 +51,14 @@ def run(args: argparse.Namespace) -> int:
 
     from muav_mec.ros.nodes.operator import operating
 
-    with operating(args.id or list(everyone), args.wait) as operator:
-        match args.word:
+    with operating(args.id or list(all_uavs), args.wait) as operator:
+        match args.action:
             case "status":
                 answers = list(operator.status())
             case "clear":
                 answers = list(operator.clear(int(args.argument)))
             case "swap":
                 answers = list(operator.swap(args.argument))
-            case word:
-                answers = list(operator.steer(word == "steer"))
+            case action:
+                answers = list(operator.steer(action == "steer"))
     return flying.print_findings(answers)

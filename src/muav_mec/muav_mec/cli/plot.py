@@ -20,7 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a .png, .svg or .pdf file (default: the trace's name with .png)",
     )
     parser.add_argument(
-        "--episode", type=common.whole_number(0, 100_000), default=0, metavar="N", help="to map (default: 0)"
+        "--episode",
+        type=common.whole_number(0, 100_000),
+        default=0,
+        metavar="N",
+        help="the episode on the map (default: 0)",
     )
     parser.add_argument("--json", action="store_true", help="print the counts of tasks as one JSON object")
 

@@ -50,9 +50,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=common.whole_number(2, 100_000),
         default=64,
         metavar="E",
-        help="the most to play with a fleet that is close to the target (default: 64)",
+        help="the most episodes for a fleet that is close to the target (default: 64)",
     )
-    parser.add_argument("--every-size", action="store_true", help="skip no fleet on the way up")
+    parser.add_argument(
+        "--every-size", action="store_true", help="try every fleet size, in place of bisection"
+    )
     parser.add_argument("--json", action="store_true", help="print the answer as one JSON object")
 
 
@@ -69,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
     if most_uavs > MAX_UAVS:
         raise InputError(f"--max-uavs: give at most {MAX_UAVS}")
     scenario, seeds = load_scenario(args.scenario, args.set), episode_seeds(args.seed, 1)
-    Simulator(scenario, seeds)  # What cannot be played is refused before the search.
+    Simulator(scenario, seeds)  # Refuses a scenario that cannot be simulated, before the search starts.
     policy = load_policy(args.policy, scenario, seeds)
     with tqdm(unit="slot", leave=False, delay=1, disable=None) as bar:
 
@@ -135,8 +137,8 @@ def _searched(sizing: "Sizing", target: float, most_uavs: int, policy: str) -> l
     rows = [["uavs", "success_rate", "worst_device", "episodes", "target"]]
     for trial in sizing.trials:
         verdict = "met" if trial.low >= target else "missed" if trial.high < target else "too close to call"
-        figures = [common.with_interval(trial._asdict(), key) for key in rows[0][:-1]]
-        rows.append([*figures, verdict])
+        cells = [common.with_interval(trial._asdict(), key) for key in rows[0][:-1]]
+        rows.append([*cells, verdict])
     return [
         *lines,
         "",

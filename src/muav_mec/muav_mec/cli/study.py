@@ -18,14 +18,14 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("study", metavar="FILE", help="a YAML file, or a shipped study: quick, paper, flat")
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="a new folder, or one to go on in (default: runs/FILE's name)"
+        "--out", type=Path, metavar="DIR", help="a new folder, or one to resume (default: runs/FILE's name)"
     )
     where = parser.add_mutually_exclusive_group()
     where.add_argument(
         "--jobs",
         type=common.whole_number(1, 1024),
         metavar="N",
-        help="runs at once (default: one for a core)",
+        help="runs at once (default: one for each core)",
     )
     where.add_argument("--ray-address", metavar="HOST:PORT", help="run on this Ray cluster")
     parser.add_argument("--device", default="cpu", help="cpu (default), cuda or cuda:N")
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
         try:
             failures = _work(grid, store, args)
         except KeyboardInterrupt:
-            print("Stopped; give the same command to go on.", file=sys.stderr)
+            print("Stopped; give the same command to resume.", file=sys.stderr)
             raise
         _publish(grid, store, failures)
     if failures:
@@ -86,11 +86,11 @@ def _work(grid: "StudyGrid", store: "Store", args: argparse.Namespace) -> dict[s
             if isinstance(outcome, str):
                 write_text(store.error_path(task), outcome)
                 failures[description] = outcome.strip().splitlines()[-1]
-                news = f"FAILED: {failures[description]} (see {store.error_path(task)})"
+                status = f"FAILED: {failures[description]} (see {store.error_path(task)})"
             else:
                 store.save(task, outcome)
-                news = f"success {outcome.figures['success_rate']:.3f}"
-            print(f"[{number}/{len(tasks)}] {description}: {news}", file=sys.stderr)
+                status = f"success {outcome.metrics['success_rate']:.3f}"
+            print(f"[{number}/{len(tasks)}] {description}: {status}", file=sys.stderr)
     return failures
 
 

@@ -26,11 +26,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a YAML file (default: the scenario's shipped recipe, if any)",
     )
     parser.add_argument(
-        "--steps", type=common.whole_number(0, 10**9), metavar="N", help="gradient steps; repeats exactly"
+        "--steps",
+        type=common.whole_number(0, 10**9),
+        metavar="N",
+        help="gradient steps; such a run is reproducible",
     )
-    parser.add_argument("--seconds", type=float, metavar="T", help="train for this long, whatever the steps")
+    parser.add_argument(
+        "--seconds", type=float, metavar="T", help="train for this long, however many steps that is"
+    )
     parser.add_argument("--clock", choices=["wall", "cpu"], help="what --seconds counts (default: wall)")
-    parser.add_argument("--resume", action="store_true", help="go on with the run in DIR")
+    parser.add_argument("--resume", action="store_true", help="continue the run in DIR")
     parser.add_argument("--device", default="cpu", help="cpu (default), cuda or cuda:N")
 
 
@@ -41,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     names = ("scenario", "seed", "settings", "steps", "seconds", "algorithm", "network", "clock")
     options = {name: getattr(args, name) for name in names} | {"overrides": args.set or None}
     given = {name: value for name, value in options.items() if value is not None}
-    # Before torch loads, so that a slip is told at once.
+    # Before torch loads, so that bad input is reported at once.
     job = None if args.resume and not given else make_job(**given)
 
     from tqdm import tqdm
@@ -53,8 +58,8 @@ def run(args: argparse.Namespace) -> int:
     with tqdm(total=1.0, bar_format=layout, delay=1e-3, miniters=0) as bar:
 
         def show(progress: Progress) -> None:
-            figures = f"success {progress.success_rate:.3f}, Jain {progress.jain:.3f}"
-            bar.set_postfix_str(f"step {progress.steps}, {figures}", refresh=False)
+            metrics = f"success {progress.success_rate:.3f}, Jain {progress.jain:.3f}"
+            bar.set_postfix_str(f"step {progress.steps}, {metrics}", refresh=False)
             bar.update(progress.fraction - bar.n)
 
         try:

@@ -17,9 +17,9 @@ _Factors = tuple[Annotated[float, Field(ge=0)], ...]
 class Points(Section):
     """A site's file as a scenario keeps it, so that a checkpoint or a trace opens without the file.
 
-    Values are relative to the scenario's. What reads `tasks.deadline_s` thus still has the longest deadline,
-    and what scales `devices.battery_j`, as training does, scales every battery. Device i is point i modulo
-    their number, so that `devices.count` can be varied too.
+    Values are relative to the scenario's. So `tasks.deadline_s` still holds the longest deadline, and
+    scaling `devices.battery_j`, as training does, scales every battery. Device i is point i modulo the
+    number of points, so that `devices.count` can be varied too.
     """
 
     position_m: tuple[tuple[Metres, Metres], ...] = Field(min_length=1, max_length=MAX_DEVICES)

@@ -57,7 +57,7 @@ def _override(data: dict[str, Any], values: Mapping[str, Any], source: str) -> N
         put(given, dotted, value, source)
     kinds = [peek(each, "devices.layout.kind") for each in (data, given)]
     if kinds[1] not in (None, kinds[0]):
-        # The old layout's keys go with it; to or from a file, so does all that was in its coordinates.
+        # Drop the old layout's keys. To or from a file, also drop the positions: their coordinates change.
         for dotted in SITE_KEYS if "file" in kinds else ["devices.layout"]:
             take(data, dotted)
     for dotted, value in values.items():

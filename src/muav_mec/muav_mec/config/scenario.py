@@ -44,7 +44,7 @@ _ErrorDb = Annotated[float, Field(ge=0, le=20)]
 
 
 def _one_side_or_two(value: Any) -> Any:
-    # Left to the union, a fault would be reported once for each of its members.
+    # Left to the union, an error would be reported once for each of its members.
     kind: Any = tuple[_Side, _Side] if isinstance(value, list | tuple) else _Side
     return TypeAdapter(kind).validate_python(value)
 
@@ -227,7 +227,7 @@ class Scenario(Section):
         return server.model_copy(update={"position_m": (east_m / 2, north_m / 2)})
 
     @model_validator(mode="after")
-    def _keys_agree(self) -> Self:
+    def _check_consistency(self) -> Self:
         deadline_s = self.tasks.deadline_s[1]
         if deadline_s > (longest_s := MAX_DEADLINE_SLOTS * self.slot_s):
             raise ValueError(f"tasks.deadline_s: {overlong(deadline_s, longest_s)}")
@@ -260,7 +260,7 @@ class Scenario(Section):
         return self
 
     @model_validator(mode="after")
-    def _flight_keys_agree(self) -> Self:
+    def _check_fence_and_faults(self) -> Self:
         if not ((np.array(self.fence_m) >= 0) & (np.array(self.fence_m) <= self.extent_m)).all():
             raise ValueError(
                 "safety.fence_m: keep x within [0, {:g}] and y within [0, {:g}]".format(*self.extent_m)

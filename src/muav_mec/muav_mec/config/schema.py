@@ -1,4 +1,4 @@
-"""YAML files into validated records, with errors that name the file, the key and the mend."""
+"""YAML files into validated records, with errors that name the file, the key and the fix."""
 
 import difflib
 import re
@@ -139,7 +139,7 @@ def take(data: Any, dotted: str) -> Any:
 
 
 def validate(kind: type[SectionT], data: Any, source: str) -> SectionT:
-    """Build a `kind` from plain data, or raise one `InputError` about the first fault."""
+    """Build a `kind` from plain data, or raise one `InputError` about the first error."""
     try:
         return kind.model_validate(data)
     except ValidationError as error:
@@ -154,8 +154,8 @@ def _explain(kind: type[Section], error: ErrorDetails) -> str:
     if error["type"] == "extra_forbidden":
         known = _keys_under(kind, location[:-1])
         close = difflib.get_close_matches(str(location[-1]).lower(), known, n=1)
-        mend = f"did you mean '{close[0]}'?" if close else f"the keys here are {', '.join(known)}"
-        return f"{key}: unknown key; {mend}"
+        advice = f"did you mean '{close[0]}'?" if close else f"the keys here are {', '.join(known)}"
+        return f"{key}: unknown key; {advice}"
     if value is None:
         problem = "has no value; give one, or remove the line" if key else "is empty"
     elif error["type"] == "model_type":

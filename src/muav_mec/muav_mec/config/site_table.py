@@ -100,7 +100,7 @@ _Row = tuple[int, list[str]]
 
 
 def _rows(path: Path, text: str, delimiter: str, strict: bool = False) -> Iterator[_Row]:
-    """Those that are not empty."""
+    """The rows that are not empty."""
     number = 0
     try:
         reader = csv.reader(
@@ -131,7 +131,7 @@ def _find_header(path: Path, text: str) -> tuple[str, _Row, Iterator[_Row]]:
 
 def _wanted_columns(path: Path, number: int, headings: list[str]) -> dict[str, int]:
     names = [_NAMES.get(_plain(heading)) for heading in headings]
-    # Degrees go first, as a grid's x and y beside them may be in any unit.
+    # Degrees take precedence, as a grid's x and y beside them may be in any unit.
     unused = ("x_m", "y_m") if {"latitude", "longitude"} <= set(names) else ("latitude", "longitude")
     spellings = [word for word, name in _NAMES.items() if name in _VALUES]
     wanted: dict[str, int] = {}
@@ -141,7 +141,7 @@ def _wanted_columns(path: Path, number: int, headings: list[str]) -> dict[str, i
             if close := difflib.get_close_matches(_plain(heading), spellings, n=1, cutoff=0.8):
                 raise InputError(
                     f"{where} is nearly '{_NAMES[close[0]]}'; name it so and use that unit, "
-                    "or name it quite otherwise to leave it out"
+                    "or give it an unrelated name to leave it out"
                 )
         elif name in wanted:
             raise InputError(f"{where} gives {name} a second time; keep one")

@@ -36,7 +36,7 @@ def commented_yaml(loaded: Loaded) -> list[str]:
         head += [
             f"# The layout's file gives {scenario.devices.count} devices and an area of "
             "{:g} m east by {:g} m north.".format(*scenario.extent_m),
-            f"# Its columns for {', '.join(own)} go before the values below."
+            f"# Its columns for {', '.join(own)} override the values below."
             if own
             else "# Only the positions are taken from it.",
             "# Positions are in its coordinates; a server at null is in the middle of the area.",

@@ -21,7 +21,7 @@ class Job(Section):
     seed: int = Field(ge=0)
     steps: int | None = Field(ge=0)  # The run ends at whichever of these two budgets is spent first.
     seconds: float | None = Field(gt=0)
-    clock: Literal["wall", "cpu"] = "wall"  # cpu: the process's own time, spent on play and updates alone.
+    clock: Literal["wall", "cpu"] = "wall"  # cpu: the process's own time, spent on rollouts and updates.
     command: str
     code: str = Field("", exclude=True, repr=False)  # Of a user's own algorithm.
 
@@ -53,7 +53,7 @@ def make_job(
     options += [*(("set", override) for override in overrides)]
     options += [*chosen.items(), ("seed", seed), ("settings", settings and settings.name)]
     options += [("steps", steps), ("seconds", seconds), ("clock", clock)]
-    words = [word for name, value in options if value is not None for word in (f"--{name}", str(value))]
+    argv = [word for name, value in options if value is not None for word in (f"--{name}", str(value))]
     if settings:
         given = read_yaml(settings)
         if isinstance(given, dict) and "algorithm" in given and not algorithm:
@@ -68,7 +68,7 @@ def make_job(
         "steps": recipe.steps if steps is None and seconds is None else steps,
         "seconds": seconds,
         "clock": clock or "wall",
-        "command": shlex.join(["muav-mec", "train", *words, "--out", "DIR"]),
+        "command": shlex.join(["muav-mec", "train", *argv, "--out", "DIR"]),
         "code": code,
     }
     job = validate(Job, fields, "options")

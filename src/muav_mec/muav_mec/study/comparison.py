@@ -1,4 +1,4 @@
-"""Figures with 95% intervals, for one policy or for several on the same episodes."""
+"""Metrics with 95% intervals, for one policy or for several on the same episodes."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -19,17 +19,19 @@ def ci95(samples: NDArray[np.floating]) -> float | None:
     return float(quantile * samples.std(ddof=1) / np.sqrt(len(samples)))
 
 
-def with_intervals(tally: MetricsAccumulator) -> dict[str, float | None]:
-    return tally.summary() | {f"{name}_ci95": ci95(values) for name, values in tally.per_episode.items()}
+def with_intervals(accumulator: MetricsAccumulator) -> dict[str, float | None]:
+    return accumulator.summary() | {
+        f"{name}_ci95": ci95(values) for name, values in accumulator.per_episode.items()
+    }
 
 
-def compare(tallies: Mapping[str, MetricsAccumulator]) -> dict[str, dict[str, Any]]:
-    """Each policy's figures, and its success less the first policy's, paired episode by episode."""
-    first = next(iter(tallies.values())).per_episode["success_rate"]
+def compare(accumulators: Mapping[str, MetricsAccumulator]) -> dict[str, dict[str, Any]]:
+    """Each policy's metrics, and its success less the first policy's, paired episode by episode."""
+    first = next(iter(accumulators.values())).per_episode["success_rate"]
     table = {}
-    for name, tally in tallies.items():
-        gap = tally.per_episode["success_rate"] - first
-        table[name] = with_intervals(tally) | {
+    for name, accumulator in accumulators.items():
+        gap = accumulator.per_episode["success_rate"] - first
+        table[name] = with_intervals(accumulator) | {
             "success_gap": float(gap.mean()),
             "success_gap_ci95": ci95(gap),
         }

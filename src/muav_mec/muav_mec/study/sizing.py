@@ -11,7 +11,7 @@ from muav_mec.study.bottleneck import Bottleneck, find_bottleneck, long_run_ceil
 from muav_mec.study.comparison import ci95
 from muav_mec.study.evaluation import PolicySource, evaluate
 
-# A fleet first plays so many episodes; the fewer, the more devices and UAVs each one averages over.
+# A fleet's first trial has 4 to 8 episodes: fewer in a large scenario, whose episodes vary less.
 _FEWEST_EPISODES, _MOST_FIRST_EPISODES, _FIRST_PAIRS = 4, 8, 4000
 
 
@@ -52,27 +52,29 @@ def size_fleet(
     every_size: bool = False,
     on_slots: Callable[[int, int], object] = lambda uavs, slots: None,
 ) -> Sizing:
-    """`on_slots` is told of the fleet on trial and of the slots as they are played."""
+    """`on_slots` is called with the fleet's size and the number of slots just simulated."""
     largest = scenario.with_fleet(most_uavs)
     bound = long_run_ceiling(largest, seed)
     if bound.at_most < target:
         return Sizing(None, None, bound.success_rate, find_bottleneck(largest, seed), [])
-    # Unlike a policy's success, the ceiling only rises with the fleet: more CPU, seats and choice of fading.
+    # Unlike a policy's success, the ceiling only rises with the fleet: more CPU, capacity and fading diversity.
     fewest = 1 + bisect.bisect_left(
         range(1, most_uavs),
         target,
         key=lambda uavs: long_run_ceiling(scenario.with_fleet(uavs), seed).at_most,
     )
 
-    def play(uavs: int) -> Trial:
+    def run_trial(uavs: int) -> Trial:
         fleet = scenario.with_fleet(uavs)
         episodes = max(
             _FEWEST_EPISODES, min(_FIRST_PAIRS // (uavs * fleet.devices.count), _MOST_FIRST_EPISODES)
         )
         while True:
             episodes = min(episodes, most_episodes)
-            tally = evaluate(fleet, policy, episodes, seed, on_slots=lambda slots: on_slots(uavs, slots))
-            rates, worst = (tally.per_episode[name] for name in ("success_rate", "worst_device"))
+            accumulator = evaluate(
+                fleet, policy, episodes, seed, on_slots=lambda slots: on_slots(uavs, slots)
+            )
+            rates, worst = (accumulator.per_episode[name] for name in ("success_rate", "worst_device"))
             interval = ci95(rates)
             trial = Trial(
                 uavs,
@@ -87,7 +89,7 @@ def size_fleet(
 
     trials: dict[int, Trial] = {}
     while uavs := next_fleet(trials, target, range(fewest, most_uavs + 1), every_size):
-        trials[uavs] = play(uavs)
+        trials[uavs] = run_trial(uavs)
     return Sizing(_smallest_met(trials, target), fewest, bound.success_rate, None, sorted(trials.values()))
 
 

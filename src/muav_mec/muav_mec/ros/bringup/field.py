@@ -26,7 +26,7 @@ def describe_uav(options: UavOptions, report: Path | None = None) -> list[Progra
 
 def describe_ground(options: GroundOptions, report: Path | None = None) -> list[Program]:
     shared = ScenarioParameters.of_fleet(options.fleet_file, options.seed, options.slots)
-    config, tunings, windows = shared.config(), tunings_of(options.params_file), rviz(options, options.rviz)
+    config, tunings, guis = shared.config(), tunings_of(options.params_file), rviz(options, options.rviz)
     check_policy(config)
     config.open_trace(options.trace)
     prove_security(options.environment(), "ground_server")
@@ -41,4 +41,4 @@ def describe_ground(options: GroundOptions, report: Path | None = None) -> list[
         node("simulator", Role.MAIN, run=secrets.randbits(32), **output),
         node("ground_server", Role.WORKER),
     ]
-    return programs + [node("visualizer", Role.VISUALIZER)] * bool(options.markers or windows) + windows
+    return programs + [node("visualizer", Role.VISUALIZER)] * bool(options.markers or guis) + guis

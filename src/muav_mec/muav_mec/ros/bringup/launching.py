@@ -24,48 +24,48 @@ def launch_description(
     """One launch argument for each field of `kind`, and the programs that `describe` makes of them."""
 
     def start(context: LaunchContext) -> list[Action]:
-        words = {name: context.launch_configurations[name] for name in kind.model_fields}
-        options = parse_options(kind, words)
+        values = {name: context.launch_configurations[name] for name in kind.model_fields}
+        options = parse_options(kind, values)
         programs = describe(options)
         variables = options.environment()
-        has_window = any(program.role is Role.GUI for program in programs)
-        return [_process(program, variables, has_window) for program in programs]
+        has_gui = any(program.role is Role.GUI for program in programs)
+        return [_process(program, variables, has_gui) for program in programs]
 
     arguments = [
-        DeclareLaunchArgument(name, default_value=_word(field.default), description=field.description)
+        DeclareLaunchArgument(name, default_value=_as_text(field.default), description=field.description)
         for name, field in kind.model_fields.items()
     ]
     return LaunchDescription([*arguments, OpaqueFunction(function=start)])
 
 
-def _word(value: object) -> str:
+def _as_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _process(program: Program, variables: Mapping[str, str], has_window: bool) -> Action:
+def _process(program: Program, variables: Mapping[str, str], has_gui: bool) -> Action:
     return ExecuteProcess(
         cmd=list(program.command),
         name=program.name,
         additional_env=dict(variables),
         output="both",
-        on_exit=partial(_on_exit, program, variables, has_window),
+        on_exit=partial(_on_exit, program, variables, has_gui),
     )
 
 
 def _on_exit(
     program: Program,
     variables: Mapping[str, str],
-    has_window: bool,
+    has_gui: bool,
     event: ProcessExited,
     context: LaunchContext,
 ) -> list[Action]:
     if context.is_shutdown:
         return []
     if notice := program.restart_notice(event.returncode):
-        again = TimerAction(period=RESTART_S, actions=[_process(program, variables, has_window)])
+        again = TimerAction(period=RESTART_S, actions=[_process(program, variables, has_gui)])
         return [LogInfo(msg=notice), again]
     if fault := program.fault(event.returncode):
         raise RuntimeError(fault)  # The only way to make `ros2 launch` exit with a failure.
-    if has_window and program.role is Role.MAIN:
+    if has_gui and program.role is Role.MAIN:
         return [LogInfo(msg="The run is over. Close RViz or press Ctrl-C to end.")]
     return [Shutdown(reason=f"{program.name} has ended")]

@@ -23,14 +23,14 @@ DRAWING_NICENESS = 10  # Drawing yields the CPU to the control loop.
 
 class Role(Enum):
     MAIN = auto()  # Does the job: the run is over when it ends.
-    WORKER = auto()  # Must last as long as the lead.
-    VISUALIZER = auto()  # Must last as long as the window too, which may open late.
+    WORKER = auto()  # Must last as long as the main program.
+    VISUALIZER = auto()  # Must last as long as the GUI too, which may open late.
     GUI = auto()  # Stays open after the job, and closing it ends the run.
 
 
 @dataclass(frozen=True)
 class Program:
-    name: str  # As messages about it call it.
+    name: str  # For messages about it.
     role: Role
     argv: tuple[str, ...]  # The executable and its arguments.
     restarts: bool = False  # The fleet flies on without it, so it is started again if it is killed.
@@ -90,5 +90,5 @@ def recorder(options: LocalOptions) -> list[Program]:
     check_writable(folder)
     if not shutil.which("ros2"):
         raise InputError("record: ros2 is not on the PATH; install ROS 2 Jazzy with rosbag2 and source it")
-    words = ("ros2", "bag", "record", "--all", "--output", str(folder.absolute()))
-    return [Program("recorder", Role.WORKER, words)]
+    argv = ("ros2", "bag", "record", "--all", "--output", str(folder.absolute()))
+    return [Program("recorder", Role.WORKER, argv)]

@@ -39,15 +39,15 @@ class Supervisor:
         _end(self._running.values())
 
     def finish_job(self) -> None:
-        """Wait until the lead ends, a window is closed or a signal comes. The lead has ended on return."""
+        """Wait until the main program ends, the GUI closes or a signal comes. Then end it and the workers."""
         self._watch()
         _end(
             process for program, process in self._running.items() if program.role in (Role.MAIN, Role.WORKER)
         )
 
-    def wait_for_window(self) -> None:
-        windows = [process for program, process in self._running.items() if program.role is Role.GUI]
-        while not self.stop.received and any(window.poll() is None for window in windows):
+    def wait_for_gui(self) -> None:
+        guis = [process for program, process in self._running.items() if program.role is Role.GUI]
+        while not self.stop.received and any(gui.poll() is None for gui in guis):
             time.sleep(_POLL_S)
 
     def _watch(self) -> None:

@@ -116,7 +116,7 @@ def _look(study: Study, name: str) -> dict[str, Any]:
 
 
 def _places(values: list[str]) -> list[float]:
-    """Numbers stand on a scale, and other values side by side."""
+    """Numbers go on a numeric axis, and other values on a categorical one."""
     try:
         return [float(value) for value in values]
     except ValueError:

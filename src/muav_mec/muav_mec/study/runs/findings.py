@@ -37,10 +37,10 @@ class Finding(NamedTuple):
     results: list[Result]  # Of the tasks that finished.
 
     def estimate(self, metric: str) -> Estimate | None:
-        values = np.array([x for result in self.results if (x := result.figures.get(metric)) is not None])
+        values = np.array([x for result in self.results if (x := result.metrics.get(metric)) is not None])
         if not len(values):
             return None
-        spread = ci95(values) if self.cell.network else self.results[0].figures.get(f"{metric}_ci95")
+        spread = ci95(values) if self.cell.network else self.results[0].metrics.get(f"{metric}_ci95")
         return Estimate(float(values.mean()), spread)
 
     def text(self, metric: str) -> str:
@@ -54,7 +54,7 @@ class Finding(NamedTuple):
         if not self.results:
             return None
         (result,) = self.results
-        return (result.history[0] if result.history else result.figures).get(metric)
+        return (result.history[0] if result.history else result.metrics).get(metric)
 
     def curve(self, metric: str, budget: Budget) -> Curve:
         """Seeds validate at different moments, so each is interpolated first."""

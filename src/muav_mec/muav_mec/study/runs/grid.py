@@ -93,7 +93,7 @@ def make_grid(path: Path) -> StudyGrid:
 
 
 def _cases(study: Study) -> Iterator[tuple[Case, dict[str, str], list[str]]]:
-    """Each with its scenario values as text, and the names that play it."""
+    """Each case, with its scenario values as text and the learners and references that run on it."""
     common = {key: _as_text(value) for key, value in study.set.items()}
     for scenario in study.scenarios:
         yield Case(scenario), common, study.names

@@ -1,4 +1,4 @@
-"""Tasks on this machine, each in a process of its own, so that a crash takes one run and no more."""
+"""Tasks on this machine, each in a process of its own, so that a crash costs only one run."""
 
 import multiprocessing
 import os
@@ -13,7 +13,7 @@ from pebble import ProcessExpired, ProcessPool
 from muav_mec.study.runs.store import Store
 from muav_mec.study.runs.tasks import Result, Task
 
-Outcomes = Generator[tuple[Task, Result | str]]  # Text tells of a failure; its last line is the cause.
+Outcomes = Generator[tuple[Task, Result | str]]  # A string describes a failure; its last line is the cause.
 
 # Loaded once, and inherited by every task. torch loads the last two on first use, which takes seconds.
 _PRELOADED = [__name__, "muav_mec.learning.runner", "torch._dynamo", "torch.onnx._internal.exporter._compat"]

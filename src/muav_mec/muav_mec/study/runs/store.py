@@ -11,10 +11,10 @@ from muav_mec.files import atomic_write
 from muav_mec.folder_lock import is_unused, locked_folder
 from muav_mec.study.runs.tasks import Result, Task
 
-_MARK_NAME = ".study"
+_MARKER_NAME = ".study"
 
 
-class _Mark(Section):
+class _Marker(Section):
     """Says that the folder is a study's, and in which layout."""
 
     format: Format
@@ -31,14 +31,14 @@ class Store(NamedTuple):
         return self.out / "runs" / f"{task.name}.error.txt"
 
     def result(self, task: Task) -> Result | None:
-        """None for a task that is still to do, as is one whose result was damaged."""
+        """None if the task has not finished, or if its result is damaged."""
         try:
             return Result.model_validate_json(self._result_path(task).read_bytes())
         except (OSError, ValueError):
             return None
 
     def save(self, task: Task, result: Result) -> None:
-        write_text(self._result_path(task), result.model_dump_json(indent=1))
+        write_text(self._result_path(task), result.model_dump_json(indent=1, by_alias=True))
         self.error_path(task).unlink(missing_ok=True)
 
     def _result_path(self, task: Task) -> Path:
@@ -48,11 +48,11 @@ class Store(NamedTuple):
 @contextmanager
 def open_store(out: Path) -> Iterator[Store]:
     with locked_folder(out, "study"):
-        mark = out / _MARK_NAME
-        if mark.exists():
-            validate(_Mark, read_yaml(mark), str(mark))
+        marker = out / _MARKER_NAME
+        if marker.exists():
+            validate(_Marker, read_yaml(marker), str(marker))
         elif is_unused(out):
-            write_text(mark, "format: 1\n")
+            write_text(marker, "format: 1\n")
         else:
             raise InputError(f"{out}: is not empty, and not a study's folder; give another with --out")
         (out / "runs").mkdir(exist_ok=True)

@@ -20,7 +20,7 @@ _SET_ELSEWHERE = {"algorithm": "learners", "network": "learners", "steps": "budg
 
 
 class Entry(Section):
-    """A learner. An algorithm's name alone will do for one."""
+    """A learner. It can also be written as just an algorithm's name."""
 
     algorithm: _Name = "mu-sac"
     network: Literal["set", "flat"] = "set"
@@ -112,10 +112,10 @@ class Study(Section):
         return self
 
 
-def refuse_repeats(key: str, values: Iterable[object], mend: str = "keep one") -> None:
+def refuse_repeats(key: str, values: Iterable[object], advice: str = "keep one") -> None:
     for value, count in Counter(values).items():
         if count > 1:
-            raise InputError(f"{key}: {value!r} is given twice; {mend}")
+            raise InputError(f"{key}: {value!r} is given twice; {advice}")
 
 
 def find_study(name_or_path: str) -> Path:

@@ -13,7 +13,7 @@ from muav_mec.study.runs.tasks import Result, Training
 CSV_FORMAT = 1
 _WHICH = ("format", "scenario", "key", "value", "name", "seed", "run")
 _SPENT = ("env_steps", "steps", "cpu_s")
-_FIGURES = (
+_FINAL_METRICS = (
     *METRICS,
     "violations",
     "latency_p50_s",
@@ -24,7 +24,7 @@ _FIGURES = (
 
 
 def write_tables(grid: StudyGrid, results: Mapping[str, Result], out: Path) -> None:
-    runs: list[list[object]] = [[*_WHICH, "status", *_SPENT, *_FIGURES]]
+    runs: list[list[object]] = [[*_WHICH, "status", *_SPENT, *_FINAL_METRICS]]
     curves: list[list[object]] = [[*_WHICH, *_SPENT, *METRICS]]
     for cell in grid.cells:
         for task in cell.tasks:
@@ -37,8 +37,8 @@ def write_tables(grid: StudyGrid, results: Mapping[str, Result], out: Path) -> N
             ]
             curves += [[*which, *point] for point in points]
             spent = points[-1][: len(_SPENT)] if points else [None] * len(_SPENT)
-            figures = (result.figures.get(key) if result else None for key in _FIGURES)
-            runs.append([*which, "finished" if result else "failed", *spent, *figures])
+            metrics = (result.metrics.get(key) if result else None for key in _FINAL_METRICS)
+            runs.append([*which, "finished" if result else "failed", *spent, *metrics])
     _write(out / "results.csv", runs)
     _write(out / "curves.csv", curves)
 

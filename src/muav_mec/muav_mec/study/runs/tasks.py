@@ -9,6 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pydantic import ConfigDict, Field
+
 from muav_mec.config.scenario import FORMAT_1_DEFAULTS, Scenario
 from muav_mec.config.schema import Format, Section, peek, put, take
 from muav_mec.learning.job import Job
@@ -20,8 +22,11 @@ from muav_mec.study.runs.study_file import CEILING, Evaluation
 
 
 class Result(Section):
+    model_config = ConfigDict(populate_by_name=True)
+
     format: Format = 1
-    figures: dict[str, float | None]  # As `evaluate --json` gives them.
+    # As `evaluate --json` gives them. Format 1 stores them under the key "figures".
+    metrics: dict[str, float | None] = Field(alias="figures")
     history: tuple[dict[str, float], ...] = ()  # A run's validations; a reference policy has one.
 
 
@@ -48,8 +53,8 @@ class Training:
         from muav_mec.learning.storage.checkpoint import CHECKPOINT_NAME, load_checkpoint
 
         train(self.job, folder, resume=(folder / CHECKPOINT_NAME).exists(), device=device)
-        figures = _score(self.job.scenario, str(folder / POLICY_NAME), self.evaluation)
-        return Result(figures=figures, history=tuple(load_checkpoint(folder).history))
+        metrics = _score(self.job.scenario, str(folder / POLICY_NAME), self.evaluation)
+        return Result(metrics=metrics, history=tuple(load_checkpoint(folder).history))
 
 
 @dataclass(frozen=True)
@@ -74,13 +79,13 @@ class Scoring:
         scenario, evaluation, policy = self.scenario, self.evaluation, self.policy
         if policy == CEILING and not self.file:
             bound = ceiling(scenario, evaluation.episodes, evaluation.seed)
-            return Result(figures={"success_rate": float(bound.mean()), "success_rate_ci95": ci95(bound)})
+            return Result(metrics={"success_rate": float(bound.mean()), "success_rate_ci95": ci95(bound)})
         with tempfile.TemporaryDirectory() as scratch:
             if self.file:
                 Path(scratch, self.file[0]).write_bytes(self.file[1])
                 policy = str(Path(scratch, policy))
             validation = validate_policy(scenario, policy, evaluation.seed)
-            return Result(figures=_score(scenario, policy, evaluation), history=(validation,))
+            return Result(metrics=_score(scenario, policy, evaluation), history=(validation,))
 
 
 Task = Training | Scoring
