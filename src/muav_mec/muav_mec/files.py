@@ -1,11 +1,12 @@
 """Writing results so that a crash never leaves half a file."""
 
+import io
 import os
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from muav_mec.errors import InputError
 
@@ -34,23 +35,35 @@ def protect_foreign_file(
     raise InputError(f"{path}: exists, and is not {kind}; {advice}")
 
 
+class _DeferringFile(io.FileIO):
+    """Keeps a write's error for later. torch and NumPy 1.26 would bury it under errors of their own."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            self.error = error
+            self.seek(len(data), os.SEEK_CUR)  # An archive's writer relies on its position.
+            return len(data)
+
+
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Yield a stream whose content replaces `path` only once all of it is on disk."""
     # Each writer has its own name. `tempfile` would make the result readable by its owner alone.
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
-        with partial.open("xb") as stream:
+        with io.BufferedWriter(file := _DeferringFile(partial, "x")) as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
+        if file.error:
+            raise file.error
         partial.replace(path)
-    except Exception as error:
-        # torch turns a failed write into an error of its own.
-        cause = error if isinstance(error, OSError) else error.__context__
-        if not isinstance(cause, OSError):
-            raise
-        raise InputError(f"{path}: cannot be written: {cause.strerror or cause}") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror or error}") from None
     finally:
         with suppress(OSError):
             partial.unlink()

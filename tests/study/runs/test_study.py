@@ -30,7 +30,6 @@ settings: {episodes: 4, episode_steps: 5, round_steps: 5, batch: 8}
 evaluation: {episodes: 3, seed: 5}
 """
 FAULTY = """
-import json
 import os
 from muav_mec.learning.algorithms.td3 import Td3
 class Raises(Td3):

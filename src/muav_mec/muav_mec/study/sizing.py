@@ -57,7 +57,7 @@ def size_fleet(
     bound = long_run_ceiling(largest, seed)
     if bound.at_most < target:
         return Sizing(None, None, bound.success_rate, find_bottleneck(largest, seed), [])
-    # Unlike a policy's success, the ceiling only rises with the fleet: more CPU, capacity and fading diversity.
+    # Unlike a policy's success, the ceiling only rises with the fleet: more CPU, capacity and diversity.
     fewest = 1 + bisect.bisect_left(
         range(1, most_uavs),
         target,
