@@ -11,11 +11,11 @@ import numpy as np
 from ros_loop import fly
 
 from muav_mec.model.luck import episode_seeds
-from muav_mec.model.metrics import MetricsAccumulator
 from muav_mec.model.scenario import load_scenario
 from muav_mec.model.simulator import Simulator
 from muav_mec.policy.catalog import load_policy
 from muav_mec.study.evaluation import evaluate
+from muav_mec.study.metrics import MetricsAccumulator
 
 MODELS = ("paper", "congested", "disaster", "endurance")
 SEEDS = (2028, 2029, 2030)

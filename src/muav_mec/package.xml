@@ -29,7 +29,7 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- Ubuntu 24.04 lacks onnxruntime, array-api-compat, a recent Numba, pydantic 2 and pymavlink: see docs/install.md. -->
+  <!-- Ubuntu 24.04 lacks onnxruntime, a recent Numba, pydantic 2 and pymavlink: see docs/install.md. -->
   <exec_depend>python3-filelock</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

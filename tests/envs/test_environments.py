@@ -6,7 +6,7 @@ import pytest
 
 from muav_mec.errors import InputError
 from muav_mec.model.luck import episode_seeds
-from muav_mec.model.metrics import MetricsAccumulator
+from muav_mec.study.metrics import MetricsAccumulator
 from muav_mec.model.simulator import Simulator
 from muav_mec.policy.features import featurise, to_vector
 from muav_mec.policy.function_policy import FunctionPolicy

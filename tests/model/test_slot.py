@@ -7,7 +7,7 @@ import torch
 
 from muav_mec.model.channel import mean_backhaul_gain, mean_gain
 from muav_mec.model.energy import propulsion_w
-from muav_mec.model.metrics import jain_index
+from muav_mec.study.metrics import jain_index
 from muav_mec.model.records import Action, State
 from muav_mec.model.scenario import load_scenario
 from muav_mec.model.slot import play_slot

@@ -13,5 +13,5 @@ def shipped_models() -> list[str]:
 
 
 def default_policy(scenario_name: str) -> str:
-    """The model that ships for a built-in scenario; for any other, the one trained on many fleet sizes."""
-    return scenario_name if scenario_name in shipped_models() else "congested"
+    """The model that ships for a built-in scenario; for any other, the one trained on many scenarios."""
+    return scenario_name if scenario_name in shipped_models() else "general"

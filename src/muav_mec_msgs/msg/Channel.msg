@@ -1,4 +1,4 @@
-# One UAV's links in one slot, as linear power gains with fading included.
+# One UAV's links in one slot, as measured: linear power gains with fading included.
 
 SlotStamp stamp
 

@@ -1,172 +1,136 @@
-"""The ground server's work: from the UAVs' proposals to an action that keeps every budget."""
-
-from collections.abc import Callable
-from typing import NamedTuple
+"""The `weights` mapping: match the bids, admit the tasks that fit, and divide spectrum and CPU."""
 
 import numpy as np
 
-from muav_mec.allocation.matching import match
-from muav_mec.allocation.sharing import Demand, Shares, share, total
-from muav_mec.config.scenario import Scenario
-from muav_mec.model.arrays import (
-    Array,
-    ByUav,
-    cast,
-    largest,
-    may_hold,
-    membership,
-    namespace,
-    repeat_while,
-    smallest_first,
-    sum_into,
-)
-from muav_mec.model.channel import signal_hz
-from muav_mec.model.records import UNSERVED, Action, State
+from muav_mec.allocation.matching import match, valid_bids
+from muav_mec.allocation.pools import gather, write, write_flight
+from muav_mec.allocation.prices import share_of_resources
+from muav_mec.allocation.sharing import Pool, share
+from muav_mec.compiled import jit, kernel
+from muav_mec.model.arrays import Ints1
+from muav_mec.model.channel import rate_bps
+from muav_mec.model.parameters import Parameters
+from muav_mec.model.records import Action, State
 from muav_mec.policy.proposal import Proposal
 
-WEIGHT_LIMIT = 10.0  # Weights are clipped to this, which keeps their factors well inside float32.
-_SAFETY = 1 - 1e-4  # Aim just short of the deadline, so that rounding never makes a task late.
-_SEATS_AT_ONCE = 10_000
-_PACES = 0.9 ** np.arange(13)  # When all tasks fit, they are hurried to as little as 0.28 deadlines.
+# Spare capacity shortens all latencies, in steps of this factor and to 0.28 of the deadlines at least. With
+# an uncertain channel the steps are fine, since even a little spare time saves tasks.
+_COARSE_STEP, _COARSE_LEVELS = 0.9, 12
+_FINE_STEP, _FINE_LEVELS = 0.99, 127
+_CONTESTED_LEVELS = 3  # More would take the server's CPU from other UAVs that need it.
 
 
-class Plan(NamedTuple):
-    """A slot's allocation, seat by seat."""
-
-    device: Array  # [batch, uav, seat] who sits there
-    served: Array  # [batch, uav, seat] 1 or 0
-    pace: Array  # [batch] the share of each deadline aimed at
-    shares: Shares
+@jit
+def associate(episode: int, p: Parameters, state: State, proposal: Proposal, first_uav: int) -> Ints1:
+    """A lease may hold more tasks than a UAV can serve at once; `admit` then keeps the highest priorities."""
+    capacity = state.gain.shape[2] if state.lease_holder.size else p.max_devices
+    return match(valid_bids(episode, state, proposal, first_uav), capacity)
 
 
-def allocate(scenario: Scenario, state: State, proposal: Proposal) -> Action:
-    """Match the bids, shed the lowest priorities until the rest fit, and divide spectrum and CPU."""
-    proposal = screen(state, proposal)
-    association = match(proposal.bid, scenario.uavs.max_devices)
-    return to_action(scenario, proposal, admit(scenario, state, proposal, association))
+@jit
+def admit(p: Parameters, pool: Pool) -> float:
+    """Serve each task that fits beside those of higher priority, and share the pool among them.
 
-
-def serviceable(state: State) -> Array:
-    """[batch, uav, device] the pairs with a task, of which neither has an empty battery."""
-    asking = (state.device_battery_j > 0) & (state.bits > 0)
-    return (state.uav_battery_j > 0)[..., None] & asking[:, None]
-
-
-def priced_bits(scenario: Scenario, state: State) -> Array:
-    """One bit stands in for no task. It is never served, but keeps ratios and their gradients finite."""
-    return state.bits + (state.bits == 0) if scenario.tasks.sporadic else state.bits
-
-
-def screen(state: State, proposal: Proposal) -> Proposal:
-    """Shape rows as [batch, uav], and void the bids that cannot be honoured, so that they harm no others."""
-    shape = state.backhaul_gain.shape
-    proposal = Proposal._make(field.reshape(*shape, *field.shape[1:]) for field in proposal)
-    xp, able = namespace(state.bits), serviceable(state)
-    broken = [~xp.isfinite(field) for field in proposal]
-    if any(map(may_hold, broken)):
-        for flaws in broken[:-1]:
-            able = able & ~flaws.reshape(*shape, -1)
-        proposal = Proposal._make(xp.where(flaws, 0, x) for flaws, x in zip(broken, proposal, strict=True))
-    return proposal._replace(bid=proposal.bid * able)
-
-
-def seat(scenario: Scenario, state: State, proposal: Proposal, device: Array) -> Demand:
-    """The demand of the devices [batch, uav, seat], for a proposal shaped [batch, uav]."""
-    xp, radio = namespace(device), scenario.radio
-    batch, uavs, devices = state.gain.shape
-    row = xp.cumulative_sum(xp.ones_like(device[..., 0]).reshape(-1)).reshape(batch, uavs, 1) - 1
-    pair, task = row * devices + device, row // uavs * devices + device
-
-    def tilt(weight: Array) -> Array:
-        return xp.exp(weight.clip(-WEIGHT_LIMIT, WEIGHT_LIMIT))
-
-    power_w = proposal.device_power_w.take(pair).clip(*scenario.devices.power_w)
-    uav_power_w = proposal.uav_power_w.clip(0, scenario.uavs.power_w)
-    bits = priced_bits(scenario, state)
-    return Demand(
-        bits=bits.take(task),
-        cycles=(bits * state.cycles_per_bit).take(task),
-        time_s=(state.deadline_s * _SAFETY - scenario.decision_delay_s).clip(1e-9, None).take(task),
-        signal_hz=signal_hz(radio, power_w, state.gain.take(pair)),
-        uplink_tilt=tilt(proposal.uplink_weight.take(pair)),
-        cpu_tilt=tilt(proposal.cpu_weight.take(pair)),
-        backhaul_signal_hz=signal_hz(radio, uav_power_w, state.backhaul_gain),
-        backhaul_tilt=tilt(proposal.backhaul_weight),
-    )
-
-
-def admit(scenario: Scenario, state: State, proposal: Proposal, association: Array) -> Plan:
-    """Serve the tasks down to the lowest priority at which all fit; if that is all of them, hurry them.
-
-    Tasks of equal priority stand or fall together, and the highest priority is always served.
+    Returns the share of each deadline that is aimed at.
     """
-    xp, (batch, uavs, devices) = namespace(association), state.gain.shape
-    member = membership(association, uavs)
-    seats = max(1, largest(member.sum(-1), min(scenario.uavs.max_devices, devices)))
-    device = smallest_first(xp.where(member, -proposal.cpu_weight, np.inf), seats)
-    demand = seat(scenario, state, proposal, device)
-
-    episode, matched = np.arange(batch), association >= 0
-    priority = xp.where(matched, ByUav(association, uavs).pick(proposal.priority), -np.inf)
-    descending = priority[episode[:, None], smallest_first(-priority, devices)]
-    last = (matched.sum(-1) - 1).clip(0, None)
-    taken = association[episode[:, None, None], device] == np.arange(uavs)[:, None]
-    seat_priority = xp.where(taken, priority[episode[:, None, None], device], np.nan)
-
-    def attempt(rung: Array) -> Plan:
-        """Rungs up to `last` admit one more task each, and those above quicken the pace."""
-        lowest = descending[episode, xp.minimum(rung, last)]
-        served = cast(seat_priority >= lowest[:, None, None], demand.bits)
-        pace = cast(xp.asarray(_PACES)[xp.maximum(rung - last, 0)], demand.bits)
-        return Plan(device, served, pace, share(scenario, demand, served, pace))
-
-    top = last + len(_PACES) - 1
-    rungs = 1 + largest(top, devices + len(_PACES) - 2)
-    if batch > 1 or rungs * device.size > _SEATS_AT_ONCE:
-        return attempt(_highest(top, lambda rung: server_load(scenario, attempt(rung)) <= 1))
-    # One small slot costs by the call and not by the number, so there all rungs are tried at once.
-    every = attempt(xp.minimum(np.arange(rungs), top))
-    rung = _highest(top, (server_load(scenario, every) <= 1).take)
-    return Plan(device, every.served[rung], every.pace[rung], Shares._make(x[rung] for x in every.shares))
+    capacity = p.max_devices * len(pool.backhauls)
+    all_fit = len(pool.tasks) <= capacity and _fits(p, pool, 1.0)
+    if not all_fit:
+        _select(p, pool, capacity)
+    step, high = (_FINE_STEP, _FINE_LEVELS) if p.assumed_error_db else (_COARSE_STEP, _COARSE_LEVELS)
+    low, level = 0, -1
+    if pool.overbooking and not all_fit:
+        high = min(high, _CONTESTED_LEVELS if p.assumed_error_db else 0)
+    while low < high:
+        level = _next_guess(low, high, not all_fit)
+        low, high = (level, high) if _fits(p, pool, step**level) else (low, level - 1)
+    if level != low:
+        share(p, pool, step**low)
+    return float(step**low)
 
 
-def _highest(top: Array, fits: Callable[[Array], Array]) -> Array:
-    """[batch] the highest rung up to `top` that fits, or else 0, by bisection."""
-    xp = namespace(top)
-
-    def halve(low: Array, high: Array) -> tuple[Array, Array, Array]:
-        middle = (low + high + 1) // 2
-        fit = fits(middle)
-        low, high = xp.where(fit, middle, low), xp.where(fit, high, xp.maximum(middle - 1, low))
-        return low < high, low, high
-
-    return repeat_while(top > 0, halve, 0 * top, top)[0]
+@jit
+def _fits(p: Parameters, pool: Pool, deadline_scale: float) -> bool:
+    return share(p, pool, deadline_scale) <= pool.server_cpu_hz
 
 
-def server_load(scenario: Scenario, plan: Plan) -> Array:
-    """[batch] the server CPU that a plan needs, over what there is. It fits if this is at most 1."""
-    return total(plan.served * plan.shares.server_need_hz) / scenario.server.cpu_hz
+@jit
+def _next_guess(low: int, high: int, likely_low: bool) -> int:
+    middle = (low + high + 1) // 2
+    return min(2 * low + 1, middle) if likely_low else middle
 
 
-def to_action(scenario: Scenario, proposal: Proposal, plan: Plan) -> Action:
-    xp, shares, (batch, uavs, devices) = namespace(plan.served), plan.shares, proposal.bid.shape
-    task = plan.device + np.arange(0, batch * devices, devices)[:, None, None]
-    numbers = np.arange(1, task.size + 1) * (plan.served > 0).reshape(-1)
-    place = sum_into(numbers, task.reshape(-1), batch * devices).reshape(batch, devices) - 1  # Of all seats.
-    served = place >= 0
-    association = xp.where(served, place // task.shape[-1] % uavs, UNSERVED)
+@jit
+def _select(p: Parameters, pool: Pool, capacity: int) -> None:
+    """Admit the longest run of waiting tasks that fits, skip the next, and go on with the rest."""
+    tasks, waiting, used_hz, is_first_run = pool.tasks, _by_priority(p, pool), 0.0, True
+    while len(waiting) and capacity:
+        low, high, with_next_hz = 0, min(len(waiting), capacity), np.inf
+        while low < high:
+            count = _next_guess(low, high, not is_first_run)
+            _serve_first(pool, waiting, count)
+            need_hz = share(p, pool, 1.0)
+            if need_hz <= pool.server_cpu_hz:
+                low, used_hz = count, need_hz
+            else:
+                high, with_next_hz = count - 1, need_hz
+        overbooks = (1 - pool.overbooking) * with_next_hz + pool.overbooking * used_hz <= pool.server_cpu_hz
+        _serve_first(pool, waiting, low + overbooks)
+        if overbooks or low == len(waiting):
+            return
+        # A task that costs no less than the refused one is not tried. While the server is mostly idle, that
+        # holds only on the same UAV, as the refusal may have come from that UAV's backhaul.
+        refused, is_full, kept = tasks[waiting[low]], used_hz > pool.server_cpu_hz / 2, 0
+        for index in waiting[low + 1 :]:
+            if tasks[index].cost < refused.cost or not (is_full or tasks[index].uav == refused.uav):
+                waiting[kept] = index
+                kept += 1
+        waiting, capacity, is_first_run = waiting[:kept], capacity - low, False
 
-    def per_device(per_seat: Array) -> Array:
-        return xp.where(served, per_seat.take(place), 0)
 
-    return Action(
-        association=association,
-        device_power_w=xp.where(served, ByUav(association, uavs).pick(proposal.device_power_w), 0),
-        uplink_hz=per_device(shares.uplink_hz),
-        alpha=per_device(shares.alpha),
-        uav_cpu_hz=per_device(shares.uav_cpu_hz),
-        server_cpu_hz=per_device(shares.server_need_hz) / (server_load(scenario, plan)[:, None] + 1e-12),
-        uav_power_w=proposal.uav_power_w,
-        backhaul_hz=shares.backhaul_hz,
-        velocity_mps=proposal.velocity_mps,
-    )
+@jit
+def _serve_first(pool: Pool, waiting: Ints1, count: int) -> None:
+    for place, index in enumerate(waiting):
+        pool.tasks[index].served = place < count
+
+
+@jit
+def _by_priority(p: Parameters, pool: Pool) -> Ints1:
+    """The tasks that could be on time with the pool to themselves, from the highest priority down.
+
+    Among equal priorities the cheapest comes first. No task is left served.
+    """
+    tasks, count = pool.tasks, 0
+    order, keys = np.empty(len(tasks), np.int64), np.empty(len(tasks))
+    all_cpu_hz = pool.server_cpu_hz + len(pool.backhauls) * p.uav_cpu_hz
+    for index, task in enumerate(tasks):
+        task.served = 0.0
+        sending_s = task.bits / rate_bps(task.signal_hz, pool.uplink_hz)
+        if sending_s + task.cycles / (p.uav_cpu_hz + pool.server_cpu_hz) <= task.time_s:
+            traffic = task.bits / task.time_s, task.cycles / task.bits
+            task.cost = share_of_resources(*traffic, task.signal_hz, pool.uplink_hz, all_cpu_hz, len(tasks))
+            # A priority is a float32, so this much of the cost breaks ties and nothing else.
+            keys[count] = 1e-9 * (abs(task.priority) + 1e-45) * task.cost / (1 + task.cost) - task.priority
+            order[count] = index
+            count += 1
+    ranked = np.argsort(keys[:count], kind="mergesort")
+    for place in range(count):
+        ranked[place] = order[ranked[place]]
+    return ranked
+
+
+@kernel(nanoseconds=200)
+def allocate_by_weights(
+    episode: int,
+    p: Parameters,
+    state: State,
+    proposal: Proposal,
+    first_uav: int,
+    delay_s: float,
+    action: Action,
+) -> None:
+    association = associate(episode, p, state, proposal, first_uav)
+    for pool in gather(episode, p, state, proposal, first_uav, association, delay_s):
+        admit(p, pool)
+        write(episode, pool, action)
+    write_flight(episode, p, proposal, first_uav, delay_s, action)

@@ -1,50 +1,80 @@
-"""The paper's action mapping: the UAVs name splits and shares outright, with no priors and no shedding.
+"""The paper's action mapping: the UAVs name splits and shares outright, with no priors and no admission.
 
 It reads a proposal thus: `priority` is the split (the paper's alpha), and the three weights are claims in
 [0, 1]. Each budget is divided in proportion to the claims on it; `cpu_weight` claims from both CPUs.
 """
 
-from muav_mec.allocation.admission import screen
-from muav_mec.allocation.matching import match
-from muav_mec.config.scenario import Scenario
-from muav_mec.model.arrays import Array, ByUav, cast, row_sum
-from muav_mec.model.records import UNSERVED, Action, State
+import numpy as np
+
+from muav_mec.allocation.matching import match, valid_bids
+from muav_mec.allocation.pools import finite, write_flight
+from muav_mec.compiled import jit, kernel
+from muav_mec.model.arrays import Floats2, Numeric
+from muav_mec.model.elementwise import clip
+from muav_mec.model.parameters import Parameters
+from muav_mec.model.records import BACKHAUL, RESOURCES, SERVER_CPU, UNSERVED, UPLINK, Action, State
 from muav_mec.policy.proposal import Proposal
 
 _LEAST_CLAIM = 1e-3  # So that claims of zero still divide a budget.
+_RESOURCES = len(RESOURCES)
 
 
-def allocate_linear(scenario: Scenario, state: State, proposal: Proposal) -> Action:
-    proposal = screen(state, proposal)
-    association = match(proposal.bid, scenario.uavs.max_devices)
-    served = cast(association != UNSERVED, state.bits)
-    by_uav = ByUav(association, scenario.uavs.count)
-    _, *per_device, uav_power_w, backhaul_hz, velocity_mps = divide(scenario, state, proposal, by_uav, served)
-    return Action._make(
-        [association, *(x * served for x in per_device), uav_power_w, backhaul_hz, velocity_mps]
+@jit
+def claim(weight: Numeric) -> Numeric:
+    return clip(weight, _LEAST_CLAIM, 1.0)
+
+
+@kernel(nanoseconds=30)
+def allocate_by_claims(
+    episode: int,
+    p: Parameters,
+    state: State,
+    proposal: Proposal,
+    server_weight: Floats2,
+    first_uav: int,
+    delay_s: float,
+    action: Action,
+) -> None:
+    """`server_weight` [row, device] are the claims on the server's CPU."""
+    association = match(valid_bids(episode, state, proposal, first_uav), p.max_devices)
+    rows, uavs, leased = (
+        len(proposal.bid) // len(state.bits),
+        state.gain.shape[1],
+        state.lease_holder.size > 0,
     )
+    first_row = episode * rows - first_uav
+    budgets_hz = np.empty((uavs, _RESOURCES))
+    claims, own_claims = np.zeros((uavs, _RESOURCES)), np.zeros(uavs)  # The whole fleet's are in row 0.
+    for uav in range(first_uav, first_uav + rows):
+        for resource, whole_hz in enumerate((p.uplink_hz, p.backhaul_hz, p.server_cpu_hz)):
+            budgets_hz[uav, resource] = state.lease_hz[episode, uav, resource] if leased else whole_hz
+        if state.uav_battery_j[episode, uav] > 0:
+            action.backhaul_hz[episode, uav] = claim(finite(proposal.backhaul_weight[first_row + uav]))
+            claims[uav * leased, BACKHAUL] += action.backhaul_hz[episode, uav]
+    for device, uav in enumerate(association):
+        if uav != UNSERVED:
+            claims[uav * leased, UPLINK] += claim(proposal.uplink_weight[first_row + uav, device])
+            claims[uav * leased, SERVER_CPU] += claim(server_weight[first_row + uav, device])
+            own_claims[uav] += claim(proposal.cpu_weight[first_row + uav, device])
 
-
-def divide(scenario: Scenario, state: State, proposal: Proposal, by_uav: ByUav, served: Array) -> Action:
-    """On NumPy or torch, for a proposal shaped [batch, uav].
-
-    A task that is not `served` is given what it would get if it joined the others. The association is
-    left at zero.
-    """
-    radio, waiting = scenario.radio, 1 - served
-    uplink, cpu = (
-        by_uav.pick(x).clip(_LEAST_CLAIM, 1) for x in (proposal.uplink_weight, proposal.cpu_weight)
-    )
-    backhaul = proposal.backhaul_weight.clip(_LEAST_CLAIM, 1) * (state.uav_battery_j > 0)
-    served_cpu, waiting_cpu = served * cpu, waiting * cpu
-    return Action(
-        association=0 * served,
-        device_power_w=by_uav.pick(proposal.device_power_w).clip(*scenario.devices.power_w),
-        uplink_hz=radio.uplink_hz * uplink / (row_sum(served * uplink)[:, None] + waiting * uplink),
-        alpha=by_uav.pick(proposal.priority).clip(0, 1),
-        uav_cpu_hz=scenario.uavs.cpu_hz * cpu / (by_uav.spread(by_uav.total(served_cpu)) + waiting_cpu),
-        server_cpu_hz=scenario.server.cpu_hz * cpu / (row_sum(served_cpu)[:, None] + waiting_cpu),
-        uav_power_w=proposal.uav_power_w,
-        backhaul_hz=radio.backhaul_hz * backhaul / (row_sum(backhaul)[:, None] + 1e-12),
-        velocity_mps=proposal.velocity_mps,
-    )
+    for uav in range(first_uav, first_uav + rows):
+        action.backhaul_hz[episode, uav] *= budgets_hz[uav, BACKHAUL] / (
+            claims[uav * leased, BACKHAUL] + 1e-12
+        )
+    for device, uav in enumerate(association):
+        if uav != UNSERVED:
+            at, asked, budget_hz, claimed = (
+                (episode, device),
+                (first_row + uav, device),
+                budgets_hz[uav],
+                claims[uav * leased],
+            )
+            action.association[at] = uav
+            action.device_power_w[at] = clip(proposal.device_power_w[asked], p.device_min_w, p.device_max_w)
+            action.alpha[at] = clip(proposal.priority[asked], 0.0, 1.0) if budget_hz[SERVER_CPU] else 1.0
+            action.uplink_hz[at] = budget_hz[UPLINK] * claim(proposal.uplink_weight[asked]) / claimed[UPLINK]
+            action.uav_cpu_hz[at] = p.uav_cpu_hz * claim(proposal.cpu_weight[asked]) / own_claims[uav]
+            action.server_cpu_hz[at] = (
+                budget_hz[SERVER_CPU] * claim(server_weight[asked]) / claimed[SERVER_CPU]
+            )
+    write_flight(episode, p, proposal, first_uav, delay_s, action)

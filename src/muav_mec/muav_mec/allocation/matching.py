@@ -1,29 +1,88 @@
 """From bids to an association that keeps C1 and C2."""
 
+import math
+
 import numpy as np
 
-from muav_mec.model.arrays import Array, membership, namespace, repeat_while, smallest_first
-from muav_mec.model.records import UNSERVED
+from muav_mec.compiled import jit
+from muav_mec.model.arrays import Floats2, Ints1
+from muav_mec.model.records import UNSERVED, State
+from muav_mec.policy.proposal import Proposal
 
 
-def match(bid: Array, room: int) -> Array:
-    """Take bids [batch, uav, device] above zero in descending order, ties to the lowest ids.
+@jit
+def can_serve(episode: int, state: State, uav: int, device: int) -> bool:
+    """Whether the device has a task, and neither it nor the UAV an empty battery."""
+    has_task = state.bits[episode, device] > 0 and state.device_battery_j[episode, device] > 0
+    return bool(has_task and state.uav_battery_j[episode, uav] > 0)
 
-    Each device is taken once, and a UAV takes at most `room`. Deferred acceptance gives the result
-    of that walk for a whole batch in a few rounds.
+
+@jit
+def valid_bids(episode: int, state: State, proposal: Proposal, first_uav: int) -> Floats2:
+    """[uav, device] the bids that can be honoured, and zero for the rest, so that those harm no others.
+
+    The proposal has rows for the UAVs from `first_uav` on. Under leases a UAV bids only within its own.
     """
-    xp, (_, uavs, devices) = namespace(bid), bid.shape
+    batch, uavs, devices = state.gain.shape
+    bids, rows = np.zeros((uavs, devices), np.float32), len(proposal.bid) // batch
+    for offset in range(rows):
+        uav, row = first_uav + offset, episode * rows + offset
+        if not math.isfinite(proposal.backhaul_weight[row] + proposal.uav_power_w[row]):
+            continue
+        for device in range(devices):
+            if state.lease_holder.size and state.lease_holder[episode, device] != uav:
+                continue
+            at = row, device
+            total = np.float64(proposal.bid[at]) + proposal.priority[at] + proposal.device_power_w[at]
+            total += proposal.uplink_weight[at] + proposal.cpu_weight[at]
+            if math.isfinite(total) and can_serve(episode, state, uav, device):
+                bids[uav, device] = proposal.bid[at]
+    return bids
 
-    def accept(bid: Array) -> tuple[Array, Array, Array]:
-        association = xp.where(bid.any(1), bid.argmax(1), UNSERVED)
-        return membership(association, uavs).sum(-1) > room, bid, association
 
-    def refuse(bid: Array, association: Array) -> tuple[Array, Array, Array]:
-        """A full UAV turns down for good all bids below its best `room`, also those not yet made."""
-        held = xp.where(membership(association, uavs), bid, 0)
-        last = smallest_first(-held, room)[..., -1:]
-        lowest = xp.take_along_axis(held, last, axis=-1)
-        return accept(xp.where((bid < lowest) | (bid == lowest) & (np.arange(devices) > last), 0, bid))
+@jit
+def match(bids: Floats2, capacity: int) -> Ints1:
+    """[device] the result of taking bids [uav, device] above zero in descending order, ties to the lowest ids.
 
-    overfull, *accepted = accept(xp.where(bid > 0, bid, 0))
-    return repeat_while(overfull, refuse, *accepted)[1]
+    Each device is taken once, and a UAV takes at most `capacity`. Deferred acceptance gives that without
+    sorting: a device goes to its best UAV that would have it, and may push out another.
+    """
+    uavs, devices = bids.shape
+    association, load = np.empty(devices, np.int64), np.zeros(uavs, np.int64)
+    weakest = np.zeros(uavs, np.int64)  # The device that a full UAV would give up first.
+    for newcomer in range(devices):
+        device = newcomer
+        while device != UNSERVED:
+            best, best_bid = UNSERVED, np.float32(0)
+            for uav in range(uavs):
+                if bids[uav, device] > best_bid and (
+                    load[uav] < capacity or _outbids(bids, uav, device, weakest[uav])
+                ):
+                    best, best_bid = uav, bids[uav, device]
+            association[device], device = best, UNSERVED
+            if best == UNSERVED:
+                break
+            if load[best] == capacity:
+                device = weakest[best]
+                association[device] = UNSERVED
+            else:
+                load[best] += 1
+            if load[best] == capacity:
+                weakest[best] = _weakest(bids, best, association[: newcomer + 1])
+    return association
+
+
+@jit
+def _outbids(bids: Floats2, uav: int, device: int, other: int) -> bool:
+    return bool(
+        bids[uav, device] > bids[uav, other] or (bids[uav, device] == bids[uav, other] and device < other)
+    )
+
+
+@jit
+def _weakest(bids: Floats2, uav: int, association: Ints1) -> int:
+    weakest = UNSERVED
+    for device in range(len(association)):
+        if association[device] == uav and (weakest == UNSERVED or _outbids(bids, uav, weakest, device)):
+            weakest = device
+    return weakest

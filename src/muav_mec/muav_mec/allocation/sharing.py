@@ -1,109 +1,157 @@
-"""How spectrum and CPU are divided among a given set of tasks, on NumPy or, with gradients, on torch.
+"""How spectrum and CPU are divided among a given set of tasks.
 
-Spectrum follows the square-root rule, tilted by the proposal's weights. That fixes the time each task
-has left, hence the CPU it needs. A UAV's CPU covers what it can, and the server must cover the rest:
-the set fits if that rest is within the server's CPU.
+Spectrum follows the square-root rule, weighted by the proposal. That fixes the time each task has left,
+hence the CPU it needs. A UAV's CPU covers what it can, and the server must cover the rest: the set fits if
+that rest is within the server's CPU.
 """
 
+import math
 from typing import NamedTuple
 
-from muav_mec.config.scenario import Scenario
-from muav_mec.model.arrays import Array, namespace, row_sum
+from muav_mec.compiled import Record, jit
+from muav_mec.model.arrays import Array
 from muav_mec.model.channel import rate_bps, spectral_efficiency
+from muav_mec.model.latency import awaited_bits
+from muav_mec.model.parameters import Parameters
 
 _TINY = 1e-6  # In hertz. Stands in for an empty sum.
 _NO_TIME_S = 1e-10  # What a task that is already late has left, so that its need is huge but finite.
 
 
-class Demand(NamedTuple):
-    """Tasks seated on UAVs, [batch, uav, seat], each UAV's in descending order of `cpu_tilt`."""
+class _Link(Record):
+    """What the square-root rule reads and writes."""
 
-    bits: Array
-    cycles: Array
-    time_s: Array  # From the decision to the deadline.
-    signal_hz: Array
-    uplink_tilt: Array
-    cpu_tilt: Array
-    backhaul_signal_hz: Array  # [batch, uav]
-    backhaul_tilt: Array  # [batch, uav]
-
-
-class Shares(NamedTuple):
-    uplink_hz: Array  # [batch, uav, seat]
-    uplink_s: Array
-    alpha: Array
-    uav_cpu_hz: Array
-    server_need_hz: Array  # The least server CPU with which the task is on time.
-    backhaul_hz: Array  # [batch, uav]
-    backhaul_bps: Array  # [batch, uav]
+    served: float  # 1 or 0. The learner also tries values in between, for their slopes.
+    signal_hz: float
+    band_weight: float
+    least_bps: float  # The rate at which sending would use up all of the time.
+    cpu_hz: float  # What would be needed if sending took no time.
+    least_hz: float
+    pull: float
+    band_hz: float
 
 
-def total(per_seat: Array) -> Array:
-    """[batch, uav, seat] to [batch]."""
-    return row_sum(per_seat.reshape(per_seat.shape[0], -1))
+class Task(_Link):
+    device: int
+    uav: int
+    row: int  # Of the proposal.
+    bits: float
+    cycles: float
+    time_s: float  # From the decision to the deadline.
+    power_w: float
+    priority: float
+    cpu_weight: float
+    cost: float
+    uplink_s: float
+    left_s: float
+    need_hz: float
+    alpha: float
+    server_hz: float  # The least server CPU with which the task is on time.
 
 
-def share(scenario: Scenario, demand: Demand, served: Array, pace: Array) -> Shares:
-    """Divide everything among the seats where `served` is 1, aiming at `pace` [batch] times each deadline.
-
-    The demand of a batch of one may be tried with a batch of `served` and `pace`.
-    Per-seat results are as if the seat were served; multiply by `served` for what is handed out.
-    """
-    radio = scenario.radio
-    time_s = demand.time_s * pace[:, None, None]
-    tasks = (served, demand.signal_hz, demand.bits / time_s, demand.cycles / time_s, demand.uplink_tilt)
-    uplink_hz = _square_root_rule(radio.uplink_hz, *(x.reshape(len(x), -1) for x in tasks))
-    uplink_hz = uplink_hz.reshape(served.shape)
-    uplink_s = demand.bits / (rate_bps(demand.signal_hz, uplink_hz) + _TINY)
-    left_s = (time_s - uplink_s).clip(_NO_TIME_S, None)
-    cpu_need_hz = demand.cycles / left_s
-    alpha = _fill(scenario.uavs.cpu_hz, served * cpu_need_hz, demand.cpu_tilt)
-
-    forwarded = 1 - alpha
-    awaited_bits = forwarded * demand.bits
-    if radio.backhaul_sharing == "shared":
-        awaited_bits = row_sum(served * awaited_bits)[..., None]
-    remote_hz = served * forwarded * cpu_need_hz
-    uav_remote_hz = row_sum(remote_hz) + _TINY
-    # The backhaul rate at which a UAV's typical forwarded task would have no time left.
-    least_bps = row_sum(remote_hz / uav_remote_hz[..., None] * (awaited_bits / left_s)) + _TINY
-    links = (demand.backhaul_signal_hz, least_bps, uav_remote_hz, demand.backhaul_tilt)
-    backhaul_hz = _square_root_rule(radio.backhaul_hz, namespace(served).ones_like(least_bps), *links)
-    backhaul_bps = rate_bps(demand.backhaul_signal_hz, backhaul_hz) + _TINY
-    server_s = (left_s - awaited_bits / backhaul_bps[..., None]).clip(_NO_TIME_S, None)
-    server_need_hz = forwarded * demand.cycles / server_s
-    return Shares(uplink_hz, uplink_s, alpha, alpha * cpu_need_hz, server_need_hz, backhaul_hz, backhaul_bps)
+class Backhaul(_Link):
+    uav: int
+    first: int  # The UAV's tasks are those from `first` up to `last`, in descending order of `cpu_weight`.
+    last: int
+    forwarded_bits: float
+    bps: float
 
 
-def _square_root_rule(
-    budget_hz: float, served: Array, signal_hz: Array, least_bps: Array, cpu_hz: Array, tilt: Array
-) -> Array:
-    """Split a band among links [batch, link] so as to leave the least need for CPU.
+class Pool(NamedTuple):
+    """Tasks that draw on the same budgets: the whole fleet's, or those within one UAV's lease."""
 
-    Each gets the bandwidth that would use up its whole time, plus a part of what is spare in proportion
+    tasks: Array
+    backhauls: Array
+    uplink_hz: float
+    backhaul_hz: float
+    server_cpu_hz: float
+    overbooking: float  # The share of one more task's need by which it may exceed that.
+
+
+@jit
+def share(p: Parameters, pool: Pool, deadline_scale: float) -> float:
+    """Divide the bands and the UAVs' CPUs among the served tasks; return the server CPU that they need."""
+    for task in pool.tasks:
+        task.left_s = task.time_s * deadline_scale
+        task.least_bps, task.cpu_hz = task.bits / task.left_s, task.cycles / task.left_s
+    _square_root_rule(pool.uplink_hz, pool.tasks)
+    for task in pool.tasks:
+        if task.served:
+            task.uplink_s = task.bits / (rate_bps(task.signal_hz, task.band_hz) + _TINY)
+            task.left_s = max(task.left_s - task.uplink_s, _NO_TIME_S)
+            task.need_hz = task.cycles / task.left_s
+    for backhaul in pool.backhauls:
+        own = pool.tasks[backhaul.first : backhaul.last]
+        _fill(p.uav_cpu_hz, own)
+        _load_backhaul(p, backhaul, own)
+    _square_root_rule(pool.backhaul_hz, pool.backhauls)
+
+    server_hz = 0.0
+    for backhaul in pool.backhauls:
+        backhaul.bps = rate_bps(backhaul.signal_hz, backhaul.band_hz) + _TINY
+        for task in pool.tasks[backhaul.first : backhaul.last]:
+            task.server_hz = 0.0
+            if task.served and task.alpha < 1:
+                wait_s = awaited_bits(p, (1 - task.alpha) * task.bits, backhaul.forwarded_bits) / backhaul.bps
+                server_s = max(task.left_s - p.link_delay_s - wait_s, _NO_TIME_S)
+                task.server_hz = (1 - task.alpha) * task.cycles / server_s
+                server_hz += task.served * task.server_hz
+    return server_hz
+
+
+@jit
+def _square_root_rule(budget_hz: float, links: Array) -> None:
+    """Split a band so as to leave the least need for CPU.
+
+    Each link gets the bandwidth that would use up its whole time, plus a part of what is spare in proportion
     to sqrt(that bandwidth * its CPU need). Efficiency depends on bandwidth, hence the second pass.
     """
-    xp = namespace(served)
-    hertz = budget_hz / row_sum(served).clip(1, None)[:, None]
-    pull = xp.sqrt(cpu_hz) * tilt
+    count = 0.0
+    for link in links:
+        count += link.served
+    for link in links:
+        link.band_hz = budget_hz / max(count, 1.0)
     for _ in range(2):
-        least_hz = least_bps / (spectral_efficiency(signal_hz, hertz) + _TINY)
-        weight = xp.sqrt(least_hz) * pull
-        used_hz = row_sum(served * least_hz).clip(_TINY, None)
-        spare = (budget_hz - used_hz).clip(0, None) / (row_sum(served * weight) + _TINY)
-        hertz = least_hz * (budget_hz / used_hz).clip(None, 1)[:, None] + weight * spare[:, None]
-    return hertz
+        used_hz = pulls = 0.0
+        for link in links:
+            if link.served:
+                link.least_hz = link.least_bps / (spectral_efficiency(link.signal_hz, link.band_hz) + _TINY)
+                link.pull = math.sqrt(link.least_hz * link.cpu_hz) * link.band_weight
+                used_hz += link.served * link.least_hz
+                pulls += link.served * link.pull
+        squeeze, spare = (
+            min(budget_hz / max(used_hz, _TINY), 1.0),
+            max(budget_hz - used_hz, 0.0) / (pulls + _TINY),
+        )
+        for link in links:
+            link.band_hz = link.least_hz * squeeze + link.pull * spare
 
 
-def _fill(budget_hz: float, need_hz: Array, tilt: Array) -> Array:
-    """The share min(1, level * tilt) of each need that a UAV covers, at the level that uses its budget."""
-    xp = namespace(need_hz)
-    tilted_hz = need_hz * tilt
-    # With the first j seats covered whole, the rest fix a level; the true level is the highest of these.
-    rest_hz = xp.flip(xp.flip(tilted_hz, axis=-1).cumsum(-1), axis=-1)
-    levels = (budget_hz - need_hz.cumsum(-1) + need_hz) / (rest_hz + _TINY)
-    whole = xp.max(levels, axis=-1, keepdims=True) * tilt >= 1
-    # Solved again for that set, so that gradients also hold for seats that are not served.
-    free_hz = (budget_hz - row_sum(need_hz * whole)).clip(0, None)
-    level = free_hz / (row_sum(tilted_hz * ~whole) + _TINY)
-    return xp.where(whole, 1.0, (level[..., None] * tilt).clip(None, 1))
+@jit
+def _fill(budget_hz: float, tasks: Array) -> None:
+    """A UAV covers the share min(1, level * cpu_weight) of each need, at the level that uses its budget."""
+    weighted_hz = 0.0
+    for index in range(len(tasks) - 1, -1, -1):
+        task = tasks[index]
+        weighted_hz += task.served * task.need_hz * task.cpu_weight
+        task.pull = weighted_hz  # Of this task and those after it.
+    level = math.inf
+    for task in tasks:
+        if task.served:
+            if level == math.inf and budget_hz * task.cpu_weight < task.pull:
+                level = budget_hz / task.pull
+            task.alpha = min(level * task.cpu_weight, 1.0)
+            budget_hz -= task.served * task.need_hz
+
+
+@jit
+def _load_backhaul(p: Parameters, backhaul: Backhaul, tasks: Array) -> None:
+    backhaul.forwarded_bits, backhaul.cpu_hz, backhaul.least_bps = 0.0, _TINY, _TINY
+    for task in tasks:
+        backhaul.forwarded_bits += task.served * (1 - task.alpha) * task.bits
+        backhaul.cpu_hz += task.served * (1 - task.alpha) * task.need_hz
+    for task in tasks:  # The rate at which the UAV's typical forwarded task would have no time left.
+        if task.served and task.alpha < 1:
+            bits = awaited_bits(p, (1 - task.alpha) * task.bits, backhaul.forwarded_bits)
+            part = task.served * (1 - task.alpha) * task.need_hz / backhaul.cpu_hz
+            backhaul.least_bps += part * bits / max(task.left_s - p.link_delay_s, _NO_TIME_S)

@@ -10,7 +10,7 @@ from muav_mec.config.arguments import MAX_INTEGER, options_of
 
 if TYPE_CHECKING:
     from muav_mec.config.scenario import Scenario
-    from muav_mec.policy.proposal import Policy
+    from muav_mec.policy.base import Policy
 
 
 def whole_number(low: int, high: int) -> Callable[[str], int]:

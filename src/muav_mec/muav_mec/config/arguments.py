@@ -14,8 +14,8 @@ from muav_mec.resources import CONFIG_DIR
 
 MAX_INTEGER = 2**63 - 1  # The largest that a ROS parameter holds.
 POLICY_HELP = (
-    "random, nearest, prior, planner, a shipped model's name, an ONNX file or FILE.py:NAME "
-    "(default: the scenario's own model, or else congested)"
+    "heuristic, planner, prior, nearest, random, a shipped model's name, an ONNX file or FILE.py:NAME "
+    "(default: the scenario's own model, or else general)"
 )
 
 

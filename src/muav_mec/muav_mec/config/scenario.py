@@ -87,11 +87,6 @@ class Tasks(Section):
     )
     arrival_probability: float = Field(1.0, gt=0, le=1, description="Of a task, for each device in each slot")
 
-    @property
-    def sporadic(self) -> bool:
-        """Whether a device can be without a task, which shows as zero bits."""
-        return self.arrival_probability < 1
-
 
 class Uavs(Section):
     count: int = Field(3, ge=1, le=MAX_UAVS, description=f"At most {MAX_UAVS}")

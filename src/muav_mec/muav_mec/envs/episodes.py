@@ -1,7 +1,7 @@
 """What the three environments share: a batch of episodes, seen and steered through vectors."""
 
-from collections.abc import Callable, Mapping
-from importlib.util import find_spec
+import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +11,17 @@ from gymnasium.spaces import Box
 
 from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import validate
-from muav_mec.envs.transition import Rules, Step
 from muav_mec.errors import InputError
 from muav_mec.model.arrays import Array
 from muav_mec.model.luck import episode_seeds
-from muav_mec.model.metrics import episode_metrics
-from muav_mec.model.records import State
+from muav_mec.model.records import Outcome, State
 from muav_mec.model.scenario import load_scenario
-from muav_mec.model.simulator import Simulator
-from muav_mec.policy.features import LIMIT, vector_size
-from muav_mec.policy.mappings import action_size, find_mapping
+from muav_mec.policy.features import LIMIT, featurise, to_vector, vector_size
+from muav_mec.policy.mappings import action_size, allocate, find_mapping, to_proposal
 from muav_mec.policy.objective import Objective
+from muav_mec.policy.observation import observe
+from muav_mec.study.metrics import MetricsAccumulator
+from muav_mec.study.rollout import Rollout
 
 
 class Episodes:
@@ -34,32 +34,23 @@ class Episodes:
         overrides: Mapping[str, Any] | None = None,
         mapping: str = "weights",
         reward: str | Mapping[str, float] | Objective = "objective",
-        jit: bool | None = None,
         render_mode: None = None,
     ) -> None:
         if count < 1:
             raise InputError(f"num_envs: give 1 or more, not {count}")
         if render_mode is not None:
             raise InputError("render_mode: the environments do not draw; leave it out")
-        if jit and not find_spec("jax"):
-            raise InputError("jit: needs JAX; in a clone, pip install '.[envs]', or leave it out")
         find_mapping(mapping)
         scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
         self.scenario = scenario.updated(overrides or {}, "overrides")
-        self._count, self._rules = count, Rules(self.scenario, mapping, _objective(reward))
-        self._jit = bool(find_spec("jax")) if jit is None else jit
-        self._seed, self._played = int(np.random.default_rng().integers(2**63)), 0
-        self._slots_left = 0
-        self._step: Callable[..., Step] | None = None
-
-    @property
-    def running(self) -> bool:
-        return self._slots_left > 0
+        self._count, self._mapping, self._objective = count, mapping, _objective(reward)
+        self._seed: int | None = None  # Drawn at the first reset, so that unseeded copies differ.
+        self._played, self.running = 0, False
 
     @property
     def state(self) -> State:
-        """The world in SI units, as NumPy arrays to read."""
-        return State._make(map(np.asarray, self._state))._replace(slot=self.scenario.slots - self._slots_left)
+        """The world in SI units, with the true gains."""
+        return self._rollout.truth
 
     def spaces(self, rows: int) -> tuple[Box, Box]:
         """Of the observations and the actions of so many UAVs, one after another."""
@@ -68,15 +59,18 @@ class Episodes:
 
     def reset(self, seed: int | None) -> Array:
         """Start the episodes that `evaluate` plays first for this seed; with no seed, the next ones."""
-        if seed is not None:
-            self._seed, self._played = int(seed), 0
-        simulator = Simulator(self.scenario, episode_seeds(self._seed, self._count, first=self._played))
-        self._played += self._count
-        self._state, self._luck, self._slots_left = simulator.state, simulator.luck, self.scenario.slots
-        return self._rules.see(self._state)
+        if seed is not None or self._seed is None:
+            self._seed, self._played = (
+                int(np.random.default_rng().integers(2**63) if seed is None else seed),
+                0,
+            )
+        seeds = episode_seeds(self._seed, self._count, first=self._played)
+        self._rollout = Rollout(self.scenario, seeds, leases=self.scenario.control.coordination == "lease")
+        self._played, self.running = self._played + self._count, True
+        return self._observe()
 
     def step(self, actions: Any, shape: tuple[int, ...] | None) -> tuple[Array, Array, dict[str, Array]]:
-        """Observations, rewards [episode] and, after the last slot, the episodes' figures."""
+        """Observations, rewards [episode] and, after the last slot, the episodes' metrics."""
         if not self.running:
             raise ResetNeeded("no episode is running; call reset")
         try:
@@ -85,27 +79,28 @@ class Episodes:
             raise InputError(f"the action must be numbers of shape {shape}") from None
         if actions.shape != shape:
             raise InputError(f"the action has shape {actions.shape}; it must be {shape}")
-        if np.isnan(actions.max()):
+        if math.isnan(actions.max()):
             raise InputError("the action holds NaN; give numbers in [-1, 1]")
-        self._step = self._step or self._stepper()
-        self._state, rows, reward, jain = self._step(self._state, actions, self._luck.draw())
-        self._slots_left -= 1
-        return np.array(rows), np.array(reward, np.float32), {} if self.running else self._figures(jain)
+        scenario, state, seen = self.scenario, self._rollout.state, self._observation
+        proposal = to_proposal(actions.reshape(len(seen.own), -1), seen, self._mapping)
+        outcome = self._rollout.step(allocate(scenario, state, proposal, self._mapping), proposal.bid)
+        reward = outcome.reward
+        if self._objective:
+            reward = (
+                np.add.reduce(self._objective.rewards(scenario, state, outcome), 1) / scenario.devices.count
+            )
+        self.running = not self._rollout.done
+        return self._observe(), reward, {} if self.running else self._metrics(outcome)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A compiled function cannot be pickled, so a copy looks it up again."""
-        return vars(self) | ({"_state": self.state, "_step": None} if self._played else {})
+    def _observe(self) -> Array:
+        self._observation = observe(self.scenario, self._rollout.state)
+        rows: Array = to_vector(featurise(self._observation))
+        return rows
 
-    def _stepper(self) -> Callable[..., Step]:
-        if not self._jit:
-            return self._rules.step
-        from muav_mec.envs.compiled import compiled_step  # Not before a step, so that a fork can come first.
-
-        return compiled_step(self._rules)
-
-    def _figures(self, jain: Array) -> dict[str, Array]:
-        state = self.state
-        return episode_metrics(state.success_rate, state.slot - state.idle_slots, np.asarray(jain))
+    def _metrics(self, last: Outcome) -> dict[str, Array]:
+        metrics = MetricsAccumulator(self.scenario, self._count)
+        metrics.add(last)
+        return {name: values for name, values in metrics.every_episode.items() if name != "reward"}
 
 
 def _objective(reward: str | Mapping[str, float] | Objective) -> Objective | None:

@@ -41,14 +41,14 @@ class FleetParallelEnv(ParallelEnv):  # type: ignore[misc]
         if missing := [agent for agent in agents if agent not in actions]:
             raise InputError(f"the actions lack {', '.join(missing)}; give one for each agent")
         shape = (len(agents), *self.action_space(self.possible_agents[0]).shape)
-        self._rows, reward, figures = self.episodes.step([actions[agent] for agent in agents], shape)
+        self._rows, reward, metrics = self.episodes.step([actions[agent] for agent in agents], shape)
         self.agents = agents if self.episodes.running else []
         return (
             dict(zip(agents, self._rows, strict=True)),
             dict.fromkeys(agents, float(reward[0])),
             dict.fromkeys(agents, False),
             dict.fromkeys(agents, not self.agents),
-            {agent: {name: float(values[0]) for name, values in figures.items()} for agent in agents},
+            {agent: {name: float(values[0]) for name, values in metrics.items()} for agent in agents},
         )
 
     def state(self) -> Array:

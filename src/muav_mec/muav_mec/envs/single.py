@@ -22,6 +22,6 @@ class FleetEnv(gymnasium.Env[Array, Array]):
         return self.episodes.reset(seed).reshape(-1), {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        rows, reward, figures = self.episodes.step(action, self.action_space.shape)
-        info = {name: float(values[0]) for name, values in figures.items()}
+        rows, reward, metrics = self.episodes.step(action, self.action_space.shape)
+        info = {name: float(values[0]) for name, values in metrics.items()}
         return rows.reshape(-1), float(reward[0]), False, not self.episodes.running, info

@@ -1,17 +1,17 @@
-"""The controller of a real vehicle: the safety filter, the operator's word and the pilot's."""
+"""Steers a real vehicle, through the safety filter and subject to the operator and the pilot."""
 
 import math
 
 import numpy as np
 
 from muav_mec.config.airspace import fence_through
+from muav_mec.config.scenario import Scenario
 from muav_mec.flight.authority import Authority, Control
 from muav_mec.flight.autopilot import Autopilot
 from muav_mec.flight.log import FlightLog
 from muav_mec.model.arrays import Array
-from muav_mec.safety.braking import Braking
+from muav_mec.safety.braking import Margins
 from muav_mec.safety.controller import SafetyController
-from muav_mec.safety.filter import launched_at
 from muav_mec.safety.half_spaces import PeerStates
 from muav_mec.safety.homing import Phase
 
@@ -21,28 +21,30 @@ SETPOINT_S = 0.04
 class OffboardController(SafetyController):
     """Setpoints leave only from `tick`, so a process that hangs trips the autopilot's own timeout."""
 
-    def __init__(self, braking: Braking, uav: int, autopilot: Autopilot, log: FlightLog) -> None:
-        super().__init__(braking, uav, np.zeros(3))
+    def __init__(
+        self, scenario: Scenario, margins: Margins, uav: int, autopilot: Autopilot, log: FlightLog
+    ) -> None:
+        super().__init__(scenario, margins, uav, np.zeros(3))
         self.autopilot, self.log, self.authority = autopilot, log, Authority()
         self._wanted_mps, self._wanted_s = np.zeros(3), -math.inf
 
     @property
     def battery_j(self) -> float:
         share = self.autopilot.battery_share
-        return self._braking.scenario.uavs.battery_j * (1 if share is None else share)
+        return self._scenario.uavs.battery_j * (1 if share is None else share)
 
     def has_pose(self, now_s: float) -> bool:
-        return now_s - self.autopilot.pose_s <= self._braking.fresh_s and self.autopilot.is_heard(now_s)
+        return now_s - self.autopilot.pose_s <= self._margins.fresh_s and self.autopilot.is_heard(now_s)
 
     def is_stale(self, now_s: float) -> bool:
-        return now_s - self._wanted_s > self._braking.fresh_s or not self.has_pose(now_s)
+        return now_s - self._wanted_s > self._margins.fresh_s or not self.has_pose(now_s)
 
     def want(self, velocity_mps: Array, now_s: float) -> None:
         self._wanted_mps, self._wanted_s = velocity_mps, now_s
 
     def hindrance(self, now_s: float) -> str | None:
         """Why the operator cannot hand over now."""
-        autopilot, fence = self.autopilot, fence_through(self._braking.scenario.fence_m)
+        autopilot, fence = self.autopilot, fence_through(self._scenario.fence_m)
         if not autopilot.is_heard(now_s):
             return f"the autopilot is not heard: {autopilot.link.fault}"
         if self.authority.control is Control.YIELDED:
@@ -61,7 +63,7 @@ class OffboardController(SafetyController):
         """The operator hands over. Returns why not, if so."""
         if not (hindrance := self.hindrance(now_s)):
             if self.authority.control is Control.WAITING:
-                self._memory = launched_at(np.array([[self.autopilot.home_m]]))
+                self.launch_from(np.array(self.autopilot.home_m))
             self.authority = self.authority.told_to_steer(self.autopilot.mode, now_s)
         return hindrance
 
@@ -95,12 +97,12 @@ class OffboardController(SafetyController):
             self.autopilot.fly(np.zeros(3))
         self.autopilot.link.close()
 
-    def _traffic(self, now_s: float) -> PeerStates:
+    def _fleet(self, now_s: float) -> PeerStates:
         """A vehicle's own pose is the autopilot's, whatever the network says."""
-        traffic, autopilot = super()._traffic(now_s), self.autopilot
+        fleet, autopilot = super()._fleet(now_s), self.autopilot
         # Peers avoid us by our beacon. If that does not come back, its age stays and the filter holds us.
-        traffic.position_m[0, self._uav], traffic.velocity_mps[0, self._uav] = (
+        fleet.position_m[0, self._uav], fleet.velocity_mps[0, self._uav] = (
             autopilot.position_m,
             autopilot.velocity_mps,
         )
-        return traffic
+        return fleet

@@ -12,11 +12,10 @@ from muav_mec.errors import InputError
 from muav_mec.flight.autopilot import Autopilot
 from muav_mec.flight.offboard import SETPOINT_S
 from muav_mec.model.luck import episode_seeds
-from muav_mec.model.simulator import Simulator
+from muav_mec.policy.base import Policy
 from muav_mec.policy.fallback import Fallback
-from muav_mec.policy.observation import observe
-from muav_mec.policy.proposal import Policy
 from muav_mec.safety.braking import FRESH_S
+from muav_mec.study.rollout import Rollout
 
 _TIMED_SLOTS = 100
 _SLOT_SHARE = 0.3  # For a UAV's work and for the server's, each; the rest is the network's.
@@ -32,19 +31,18 @@ class Finding(NamedTuple):
 
 def check_timing(policy: Policy) -> Iterator[Finding]:
     scenario = policy.scenario
-    world, fallback, spent_s = Simulator(scenario, episode_seeds(0, 1)), Fallback(scenario, 0), []
+    rollout, spent_s = Rollout(scenario, episode_seeds(0, 1), leases=policy.uses_leases), []
+    fallback = Fallback(scenario, 0)
     for _ in range(_TIMED_SLOTS):
-        state, proposal = world.state, policy.propose(observe(scenario, world.state))
+        state, started_s = rollout.state, time.perf_counter()
+        own = policy.decide(state, 0)
+        policy.grant(state, own) if policy.uses_leases else fallback.act(state)
+        uav_s, proposal = time.perf_counter() - started_s, policy.decide(state)
         started_s = time.perf_counter()
-        fallback.act(state, policy.propose(observe(scenario, state, 0)))
-        decided_s = time.perf_counter()
-        action = policy.grant(state, proposal)
-        spent_s.append((decided_s - started_s, time.perf_counter() - decided_s))
-        world.step(action)
+        rollout.step(policy.grant(state, proposal), proposal.bid)  # Under leases, it renews them too.
+        spent_s.append((uav_s, time.perf_counter() - started_s))
     budget_s = _SLOT_SHARE * scenario.slot_s
-    for who, slow_s in zip(
-        ("a UAV with no server", "the server"), np.percentile(spent_s, 90, 0), strict=True
-    ):
+    for who, slow_s in zip(("a UAV alone", "the server"), np.percentile(spent_s, 95, 0), strict=True):
         text = f"{who} decides in {slow_s * 1000:.1f} ms here; the limit is {budget_s * 1000:g} ms"
         yield Finding("timing", slow_s <= budget_s, text)
 

@@ -2,38 +2,70 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from muav_mec.allocation.admission import screen
-from muav_mec.allocation.matching import match
+from muav_mec.allocation.matching import match, valid_bids
+from muav_mec.compiled import kernel
 from muav_mec.config.scenario import Scenario
 from muav_mec.learning.networks.actor import Actor, Choice, Noise
-from muav_mec.learning.networks.load_gradient import straight_through
-from muav_mec.model.arrays import Array, membership
+from muav_mec.learning.networks.featuriser import FeatureTensors
+from muav_mec.model.arrays import Ints2
 from muav_mec.model.records import State
-from muav_mec.policy.features import Features
 from muav_mec.policy.observation import observe
 from muav_mec.policy.proposal import Proposal, unpack
 
 _CLOSED_LOGIT = -50.0
 
 
+class StateTensors(NamedTuple):
+    """What the critics read of a `State`."""
+
+    slot: Tensor  # [batch, 1]
+    device_position_m: Tensor
+    device_battery_j: Tensor
+    success_rate: Tensor
+    uav_position_m: Tensor
+    uav_battery_j: Tensor
+    bits: Tensor
+    cycles_per_bit: Tensor
+    deadline_s: Tensor
+    gain: Tensor
+    backhaul_gain: Tensor
+    lease_holder: Tensor
+    lease_hz: Tensor
+
+
+class ProposalTensors(NamedTuple):
+    """A `Proposal` shaped [batch, uav, ...], whose bids are logits."""
+
+    bid: Tensor
+    priority: Tensor
+    uplink_weight: Tensor
+    cpu_weight: Tensor
+    device_power_w: Tensor
+    backhaul_weight: Tensor
+    uav_power_w: Tensor
+    velocity_mps: Tensor
+
+
 class Decision(NamedTuple):
     scenario: Scenario
-    state: State  # NumPy
-    world: State  # The same as tensors, its `slot` shaped [batch or 1, 1].
-    features: Features
+    state: State
+    world: StateTensors
+    features: FeatureTensors
     mean: Choice
     choice: Choice  # As sampled.
     squashed: Choice
-    proposal: Proposal  # Tensors shaped [batch, uav]; the bids are logits.
-    played: Proposal  # NumPy, shaped [batch, uav]; the bids are sampled.
-    association: Array  # [batch, device] NumPy
+    proposal: ProposalTensors
+    played: Proposal  # Its bids are sampled.
+    association: Ints2  # [batch, device]
     held: Tensor  # [batch, uav, device] the association, as 1 or 0
     member: Tensor  # The same, with the gradient of its chance.
     chance: Tensor  # [batch, 1 + uav, device] of no connection, then of each UAV
     log_chance: Tensor
+    closed: Tensor  # [batch, uav, device] added to the logits of the UAVs that leases rule out
 
     def entropy(self, actor: Actor) -> Tensor:
         """[batch, device, output] of the association, then of each continuous choice."""
@@ -48,37 +80,67 @@ class Decision(NamedTuple):
 def decide(
     actor: Actor, scenario: Scenario, state: State, noise: Noise | None = torch.randn_like
 ) -> Decision:
-    """Sample an action as the fleet would take it; with no `noise`, take the likeliest."""
-    where = actor.log_std.device
-    batch, uavs, devices = state.gain.shape
-    features = actor.featuriser(*(torch.from_numpy(array).to(where) for array in observe(scenario, state)))
+    """Sample an action as the fleet would take it; with no `noise`, take the likeliest.
+
+    The `slot` of replayed states is an array, with one for each.
+    """
+    where, (batch, uavs, devices) = actor.log_std.device, state.gain.shape
+    slots, state = np.full(batch, state.slot), state._replace(slot=0)
+    fields = (slots[:, None], *(getattr(state, name) for name in StateTensors._fields[1:]))
+    world = StateTensors._make(torch.as_tensor(field, dtype=torch.float32, device=where) for field in fields)
+    features = actor.featuriser(
+        *(torch.from_numpy(x).to(where) for x in observe(scenario, state, None, slots))
+    )
     mean = actor.choose(features)
     choice = actor.explore(mean, noise) if noise else mean
     squashed = actor.squash(choice)
-    rows = unpack(*actor.scale(squashed, features.own))
-    proposal = Proposal._make(field.reshape(batch, uavs, *field.shape[1:]) for field in rows)
+    per_device, per_uav = actor.scale(squashed, features.own)
+    link, velocity_mps = per_uav.reshape(batch, uavs, -1).split([2, 3], -1)
+    proposal = ProposalTensors(
+        *per_device.reshape(batch, uavs, devices, -1).unbind(-1), *link.unbind(-1), velocity_mps
+    )
 
+    played = unpack(per_device.detach().cpu().numpy(), per_uav.detach().cpu().numpy())
     if noise:
         # With Gumbel noise on every logit, "the highest bid above zero" is a draw from the categorical.
-        gumbel = -torch.rand(batch, uavs + 1, devices, device=where).clamp(min=1e-9).log().neg().log()
-        rows = rows._replace(bid=(proposal.bid + gumbel[:, 1:] - gumbel[:, :1]).flatten(0, 1))
-    played = screen(state, Proposal._make(field.detach().cpu().numpy() for field in rows))
-    association = match(played.bid, scenario.uavs.max_devices)
+        gumbel = -torch.rand(batch, uavs + 1, devices).clamp(min=1e-9).log().neg().log()
+        played.bid[:] += (gumbel[:, 1:] - gumbel[:, :1]).flatten(0, 1).numpy()
+    association, admits_later = (
+        np.empty((batch, devices), np.int64),
+        state.lease_holder.size and actor.mapping == "weights",
+    )
+    _associate(
+        state.gain.shape, state, played, devices if admits_later else scenario.uavs.max_devices, association
+    )
 
-    world = State._make(torch.as_tensor(field, dtype=torch.float32, device=where) for field in state)
-    world = world._replace(slot=world.slot.reshape(-1, 1))
-    held = torch.from_numpy(membership(association, uavs)).to(where).float()
-    # A device's real options are the UAV that it got, those with room, and no connection.
-    shut = (held.sum(-1) >= scenario.uavs.max_devices) | (world.uav_battery_j == 0)
-    log_chance = log_chances(proposal.bid + _CLOSED_LOGIT * (shut[..., None] & (held == 0)))
+    ids = torch.arange(uavs, device=where)[:, None]
+    held = (torch.from_numpy(association).to(where)[:, None] == ids).float()
+    # A device's real options are no connection, and its lease's holder or else the UAVs with room.
+    if state.lease_holder.size:
+        closed = shut = world.lease_holder[:, None] != ids
+    else:
+        full = (held.sum(-1) >= scenario.uavs.max_devices) | (world.uav_battery_j == 0)
+        shut = full[..., None] & (held == 0)
+        closed = torch.zeros_like(shut)
+    log_chance = log_chances(proposal.bid + _CLOSED_LOGIT * shut)
     chance = log_chance.exp()
-    member = held + straight_through(chance[:, 1:])  # Straight through.
     return Decision(
-        scenario, state, world, features, mean, choice, squashed, proposal, played, association, held, member,
-        chance, log_chance,
+        scenario, state, world, features, mean, choice, squashed, proposal, played, association, held,
+        held + straight_through(chance[:, 1:]), chance, log_chance, _CLOSED_LOGIT * closed,
     )  # fmt: skip
 
 
 def log_chances(bid: Tensor) -> Tensor:
     """[batch, 1 + uav, device]. No connection has a logit of zero."""
     return torch.nn.functional.pad(bid, (0, 0, 1, 0)).log_softmax(1)
+
+
+def straight_through(values: Tensor) -> Tensor:
+    """Zero, with the gradient of `values`."""
+    return values - values.detach()
+
+
+@kernel(nanoseconds=20)
+def _associate(episode: int, state: State, proposal: Proposal, capacity: int, association: Ints2) -> None:
+    for device, uav in enumerate(match(valid_bids(episode, state, proposal, 0), capacity)):
+        association[episode, device] = uav

@@ -6,17 +6,15 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from muav_mec.allocation.admission import admit, to_action
 from muav_mec.config.scenario import Scenario
 from muav_mec.learning.decision import Decision
 from muav_mec.learning.networks.actor import Actor, make_actor
-from muav_mec.learning.networks.model_critic import ModelCritics, weights_view
+from muav_mec.learning.networks.model_critic import ModelCritics
 from muav_mec.learning.networks.plain_critic import PlainCritics, centre_flat_values
 from muav_mec.learning.settings import Settings
 from muav_mec.learning.storage.replay import Transitions
 from muav_mec.model.records import Action
-from muav_mec.policy.mappings import MAPPINGS
-from muav_mec.policy.proposal import Proposal
+from muav_mec.policy.mappings import allocate
 
 DRIFT_WEIGHT = 0.003
 _OTHER_RATE = 1e-2  # Of parameters that belong to no network.
@@ -27,6 +25,7 @@ class Learner(nn.Module):
     """An algorithm adds its own parts, calls `finish`, and defines `update`."""
 
     model_input: ClassVar[bool] = True  # Whether the critics of a set network are told the model.
+    on_policy: ClassVar[bool] = False  # Then it learns from its last round alone.
     action_values: ClassVar[bool] = True  # Twin values of an action, or else one value of a state.
 
     def __init__(self, settings: Settings, scenario: Scenario) -> None:
@@ -47,14 +46,10 @@ class Learner(nn.Module):
         groups = [{"params": group} for group in (*networks, list(others)) if group]
         self.optimiser = torch.optim.Adam(groups, _OTHER_RATE, betas=(0.9, 0.99), fused=True)
 
-    def record(self, player: Actor, decision: Decision) -> tuple[Action, Any]:
+    def record(self, actor: Actor, decision: Decision) -> tuple[Action, Any]:
         """The action to play, and what an update needs to know of it."""
-        scenario, state, played = decision.scenario, decision.state, decision.played
-        if isinstance(self.critics, ModelCritics) and player.mapping == "weights":  # One search serves both.
-            plan = admit(scenario, state, played, decision.association)
-            return to_action(scenario, played, plan), weights_view(decision, self.settings, plan)
-        rows = Proposal._make(field.reshape(-1, *field.shape[2:]) for field in played)
-        return MAPPINGS[player.mapping].allocate(scenario, state, rows), self.critics.view(decision)
+        action = allocate(decision.scenario, decision.state, decision.played, actor.mapping)
+        return action, self.critics.view(decision)
 
     def review(self, played: Transitions) -> Transitions:
         """A round as it goes into replay."""
@@ -62,7 +57,7 @@ class Learner(nn.Module):
         return played
 
     def update(self, batch: Transitions, step: int, progress: float) -> dict[str, Tensor]:
-        """One gradient step, `progress` of the way through the run; returns figures to log."""
+        """One gradient step, `progress` of the way through the run; returns metrics to log."""
         raise NotImplementedError
 
     def descend(self, progress: float) -> None:

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from muav_mec.config.random_scenario import random_scenario
 from muav_mec.config.scenario import Scenario
 from muav_mec.errors import InputError
-from muav_mec.learning.settings import Settings
+from muav_mec.learning.settings import RANDOM, Settings
+from muav_mec.model.scenario import load_scenario
 
 MAX_TRAINING_PAIRS = 50_000  # Devices times UAVs. Training keeps gradients for every pair.
 _USUAL_PAIRS = 200  # With more (UAV, device) pairs than this, batches shrink to keep a step's cost level.
@@ -35,7 +37,17 @@ def scaled_batch(count: int, scenario: Scenario) -> int:
     return max(1, min(count, count * _USUAL_PAIRS // pairs))
 
 
+def from_mix(scenario: Scenario, settings: Settings, generator: np.random.Generator) -> Scenario:
+    left = generator.random()
+    for name, share in settings.mix.items():
+        if (left := left - share) < 0:
+            return random_scenario(generator) if name == RANDOM else load_scenario(name)
+    return scenario
+
+
 def draw_scenario(scenario: Scenario, settings: Settings, generator: np.random.Generator) -> Scenario:
+    if settings.mix:
+        scenario = from_mix(scenario, settings, generator)
     if settings.vary and generator.random() < settings.varied_share:
         scenario = _varied(scenario, settings, {key: generator.random() for key in settings.vary})
     return compress(scenario, settings.episode_steps)
@@ -43,6 +55,8 @@ def draw_scenario(scenario: Scenario, settings: Settings, generator: np.random.G
 
 def steps_within(env_steps: int, scenario: Scenario, settings: Settings) -> int:
     """The gradient steps of as many whole rounds as play at most so many slots."""
+    if settings.mix:
+        raise InputError("mix: changes the slots in a round; give a budget other than env_steps")
     for key in ("devices.count", "uavs.count", "slots"):
         if key in settings.vary:
             raise InputError(f"vary: {key}: changes the slots in a round; give a budget other than env_steps")

@@ -75,12 +75,12 @@ def _run_rounds(trainer: Trainer, out: Path, on_progress: Callable[[Progress], N
     checkpoint = trainer.checkpoint
     # Events of a killed run's unfinished round are hidden from here on.
     with SummaryWriter(str(out / "tensorboard"), purge_step=checkpoint.steps + 1) as logs:
-        figures: dict[str, float] = {}
+        metrics: dict[str, float] = {}
         while True:
             fraction = checkpoint.job.progress(checkpoint.steps, checkpoint.seconds)
             if _validation_due(checkpoint, fraction):
-                figures |= {f"validation/{name}": value for name, value in trainer.validate().items()}
-            for name, value in figures.items():
+                metrics |= {f"validation/{name}": value for name, value in trainer.validate().items()}
+            for name, value in metrics.items():
                 logs.add_scalar(name, value, checkpoint.steps)
             logs.flush()
             checkpoint.save(out / CHECKPOINT_NAME)
@@ -88,7 +88,7 @@ def _run_rounds(trainer: Trainer, out: Path, on_progress: Callable[[Progress], N
             on_progress(Progress(fraction, checkpoint.steps, checkpoint.seconds, *latest))
             if fraction >= 1:
                 return
-            figures = trainer.run_round()
+            metrics = trainer.run_round()
 
 
 def _validation_due(checkpoint: Checkpoint, fraction: float) -> bool:

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from muav_mec.config.loading import builtin_scenarios
 from muav_mec.config.schema import Format, Section, read_yaml, validate
 from muav_mec.learning.own_algorithm import is_own
 from muav_mec.policy.objective import Objective
@@ -14,6 +15,7 @@ from muav_mec.resources import CONFIG_DIR
 RECIPE_DIR = CONFIG_DIR / "training"
 TUNED_DIR = RECIPE_DIR / "algorithms"
 ALGORITHMS = ("mu-sac", "td3", "ppo", "mu-sac-no-priors", "mu-sac-no-model")
+RANDOM = "random"
 
 _Ends = tuple[float, float]
 
@@ -28,6 +30,9 @@ class Settings(Section):
     # Dotted scenario keys, each with the two values to draw between.
     vary: dict[str, _Ends | tuple[_Ends, _Ends]] = Field(default_factory=dict)
     varied_share: float = Field(0.5, ge=0, le=1)  # Of the rounds; the rest play the scenario as it is.
+    # Shares of the rounds for built-in scenarios by name, and for "random" ones; the rest play the run's own.
+    mix: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
+    features: Literal["basic", "extended"] = "basic"
     width: int = Field(48, ge=4, le=1024)
     episodes: int = Field(64, ge=1, le=4096)  # Played in each round.
     episode_steps: int = Field(40, ge=2, le=10_000)  # Longer episodes are compressed to this many slots.
@@ -69,6 +74,12 @@ class Settings(Section):
             raise ValueError(
                 f"vary: {sizes[0]}: a flat network is for one size; remove it, or use network: set"
             )
+        if unknown := sorted(set(self.mix) - {RANDOM, *builtin_scenarios()}):
+            raise ValueError(f"mix: there is no {unknown[0]!r:.60}; give {RANDOM} or a built-in scenario")
+        if sum(self.mix.values()) > 1 + 1e-9:
+            raise ValueError("mix: the shares add up to more than 1")
+        if self.mix and self.network == "flat":
+            raise ValueError("mix: a flat network is for one size; remove it, or use network: set")
         if self.algorithm == "ppo" and self.replay_rounds != 1:
             raise ValueError(
                 "replay_rounds: PPO learns from its last round alone; give 1, or remove the line"

@@ -4,15 +4,15 @@ import torch
 
 from muav_mec.config.scenario import Scenario
 from muav_mec.learning.networks.actor import Actor
-from muav_mec.policy.mappings import MappedPolicy
+from muav_mec.policy.base import Policy
 from muav_mec.policy.observation import Observation
 from muav_mec.policy.proposal import Proposal, unpack
 
 
-class TorchPolicy(MappedPolicy):
+class TorchPolicy(Policy):
     def __init__(self, scenario: Scenario, actor: Actor) -> None:
-        super().__init__(scenario, actor.mapping)
-        self._actor = actor
+        super().__init__(scenario)
+        self.mapping, self._actor = actor.mapping, actor
 
     @torch.inference_mode()
     def propose(self, observation: Observation) -> Proposal:

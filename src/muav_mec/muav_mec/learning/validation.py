@@ -3,29 +3,45 @@
 import math
 from collections.abc import Callable, Mapping
 
+import numpy as np
+
 from muav_mec.config.scenario import Scenario
-from muav_mec.learning.randomisation import compress, scaled_batch
+from muav_mec.learning.randomisation import compress, from_mix, scaled_batch
+from muav_mec.learning.settings import Settings
 from muav_mec.model.luck import Purpose
 from muav_mec.study.evaluation import PolicySource, evaluate
 
 _EPISODES, _SLOTS = 48, 80
+_MIXED_SCENARIOS, _MIXED_EPISODES = 32, 4
+
+
+def validation_cases(scenario: Scenario, settings: Settings) -> list[tuple[Scenario, int]]:
+    """Scenarios, each with its episodes. A run on a mix is validated on a fixed sample of that mix."""
+    if not settings.mix:
+        return [(scenario, _EPISODES)]
+    generator = np.random.default_rng(Purpose.VALIDATION.value)
+    return [(from_mix(scenario, settings, generator), _MIXED_EPISODES) for _ in range(_MIXED_SCENARIOS)]
 
 
 def validate_policy(
-    scenario: Scenario, policy: PolicySource, seed: int, tick: Callable[[], None] = lambda: None
+    scenario: Scenario,
+    policy: PolicySource,
+    seed: int,
+    tick: Callable[[], None] = lambda: None,
+    episodes: int = _EPISODES,
 ) -> dict[str, float]:
     """Success, Jain's index, the worst device, and the reward of a slot."""
     scenario = compress(scenario, _SLOTS)
-    episodes = scaled_batch(_EPISODES, scenario)
-    tally = evaluate(scenario, policy, episodes, seed, on_slots=lambda _: tick(), purpose=Purpose.VALIDATION)
-    figures = {name: float(values.mean()) for name, values in tally.per_episode.items()}
-    figures["reward"] /= scenario.slots
-    return figures
+    episodes = scaled_batch(episodes, scenario)
+    scores = evaluate(scenario, policy, episodes, seed, on_slots=lambda _: tick(), purpose=Purpose.VALIDATION)
+    metrics = {name: float(values.mean()) for name, values in scores.per_episode.items()}
+    metrics["reward"] /= scenario.slots
+    return metrics
 
 
-def selection_score(figures: Mapping[str, float], network: str) -> float:
+def selection_score(metrics: Mapping[str, float], network: str) -> float:
     """A run keeps the policy for which this is highest. A flat network is judged by what it learns from."""
-    return figures["reward"] if network == "flat" else figures["success_rate"] * figures["jain"]
+    return metrics["reward"] if network == "flat" else metrics["success_rate"] * metrics["jain"]
 
 
 def is_due(count: int, last: float, progress: float) -> bool:

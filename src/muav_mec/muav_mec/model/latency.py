@@ -1,50 +1,54 @@
-"""How long each task takes (section 2.3 of the paper)."""
+"""How long a task takes (section 2.3 of the paper, with the delays of deciding and of the ground link)."""
 
 from typing import NamedTuple
 
-import numpy as np
-
-from muav_mec.config.scenario import Scenario
-from muav_mec.model.arrays import Array, ByUav, namespace
-from muav_mec.model.channel import rate_bps, signal_hz
-from muav_mec.model.records import Action, State
+from muav_mec.compiled import jit
+from muav_mec.model.arrays import Numeric
+from muav_mec.model.elementwise import maximum
+from muav_mec.model.parameters import Parameters
 
 
-class Timing(NamedTuple):
-    uplink_s: Array  # [batch, device]
-    local_s: Array  # [batch, device]
-    backhaul_s: Array  # [batch, device]
-    server_s: Array  # [batch, device]
-    relay_s: Array  # [batch, uav] time to send all that a UAV forwards
-    local_cycles: Array  # [batch, device]
-    latency_s: Array  # [batch, device] inf if unserved
+class Stages(NamedTuple):
+    uplink_s: Numeric
+    local_s: Numeric
+    backhaul_s: Numeric  # With the ground link's delay.
+    server_s: Numeric
 
 
-def duration_s(work: Array, per_second: Array) -> Array:
+@jit
+def duration_s(work: Numeric, per_second: Numeric) -> Numeric:
     """Zero work takes no time, and work with no resource never ends."""
-    with np.errstate(divide="ignore", over="ignore"):
-        return work / (per_second + (work == 0))
+    return work / (per_second + (work == 0))
 
 
-def timing(scenario: Scenario, state: State, action: Action, by_uav: ByUav) -> Timing:
-    """Time an action that is within the limits, so that an unserved task has no resources."""
-    xp, radio = namespace(state.bits), scenario.radio
-    uplink = signal_hz(radio, action.device_power_w, by_uav.pick(state.gain))
-    backhaul_bps = rate_bps(signal_hz(radio, action.uav_power_w, state.backhaul_gain), action.backhaul_hz)
-    uplink_s = duration_s(state.bits, rate_bps(uplink, action.uplink_hz))
+@jit
+def awaited_bits(p: Parameters, forwarded_bits: Numeric, uav_forwarded_bits: Numeric) -> Numeric:
+    """On a shared backhaul, a task that is forwarded at all waits for all that its UAV forwards."""
+    return uav_forwarded_bits * (forwarded_bits > 0) if p.shared_backhaul else forwarded_bits
 
-    forwarded_bits = (1 - action.alpha) * state.bits * (action.association >= 0)
-    uav_bits = by_uav.total(forwarded_bits)
-    shared = radio.backhaul_sharing == "shared"
-    awaited_bits = by_uav.spread(uav_bits) * (forwarded_bits > 0) if shared else forwarded_bits
-    backhaul_s = duration_s(awaited_bits, by_uav.spread(backhaul_bps))
-    server_s = duration_s(forwarded_bits * state.cycles_per_bit, action.server_cpu_hz)
 
-    local_cycles = action.alpha * state.bits * state.cycles_per_bit
-    local_s = duration_s(local_cycles, action.uav_cpu_hz)
-    with np.errstate(over="ignore"):
-        latency_s = uplink_s + xp.maximum(local_s, backhaul_s + server_s) + scenario.decision_delay_s
-    if scenario.tasks.sporadic:  # No task would otherwise pass for one done in no time.
-        latency_s = xp.where(state.bits > 0, latency_s, xp.inf)
-    relay_s = duration_s(uav_bits, backhaul_bps)
-    return Timing(uplink_s, local_s, backhaul_s, server_s, relay_s, local_cycles, latency_s)
+@jit
+def stages(
+    p: Parameters,
+    bits: Numeric,
+    cycles_per_bit: Numeric,
+    alpha: Numeric,
+    uplink_bps: Numeric,
+    uav_cpu_hz: Numeric,
+    uav_forwarded_bits: Numeric,
+    backhaul_bps: Numeric,
+    server_cpu_hz: Numeric,
+) -> Stages:
+    forwarded_bits = (1 - alpha) * bits
+    waiting_s = duration_s(awaited_bits(p, forwarded_bits, uav_forwarded_bits), backhaul_bps)
+    return Stages(
+        duration_s(bits, uplink_bps),
+        duration_s(alpha * bits * cycles_per_bit, uav_cpu_hz),
+        waiting_s + (forwarded_bits > 0) * p.link_delay_s,
+        duration_s(forwarded_bits * cycles_per_bit, server_cpu_hz),
+    )
+
+
+@jit
+def latency_s(times: Stages, delay_s: Numeric) -> Numeric:
+    return times.uplink_s + maximum(times.local_s, times.backhaul_s + times.server_s) + delay_s

@@ -1,5 +1,6 @@
 """Everything random in an episode. Each has streams of its own, so no policy or batch size changes it."""
 
+import math
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
@@ -9,15 +10,15 @@ from numpy.random import Generator, SeedSequence
 
 from muav_mec.config.airspace import settle
 from muav_mec.config.scenario import Scenario
-from muav_mec.model.arrays import Array
-from muav_mec.model.channel import rician_power
+from muav_mec.model.arrays import Array, Floats2, Floats3
+from muav_mec.model.path_loss import DECIBELS_PER_NEPER
 from muav_mec.model.workload import between, for_each_device, workload
 
 Seeds = Sequence[SeedSequence]
 
 _BLOCK_SLOTS = 32  # Drawn at once, to spread the cost of calling each episode's generator.
 _FLOAT32_DIGITS = 24
-_BLOCK_NUMBERS = 25_000_000
+_BLOCK_NUMBERS = 2_000_000
 
 
 class Purpose(IntEnum):
@@ -33,6 +34,8 @@ class Stream(IntEnum):
     SLOTS = 1
     POLICY = 2
     ARRIVALS = 3
+    ESTIMATES = 4
+    SERVER_POLICY = 5
 
 
 def episode_seeds(
@@ -47,65 +50,94 @@ def generators(seeds: Seeds, stream: Stream) -> list[Generator]:
     return [Generator(np.random.SFC64(child)) for child in children]
 
 
-class Uniforms:
+def _block_slots(episodes: int, width: int) -> int:
+    return min(_BLOCK_SLOTS, max(1, _BLOCK_NUMBERS // (episodes * width)))
+
+
+def _uniforms(streams: Sequence[Generator], slots: int, width: int) -> Floats3:
+    """[slot, batch, width] in [0, 1). Made from raw bits, which cost half of what `Generator.random` does."""
+    raw = np.empty((slots, len(streams), (width + 1) // 2), "<u8")
+    for episode, generator in enumerate(streams):
+        raw[:, episode] = generator.bit_generator.random_raw((slots, raw.shape[2]))
+    uniforms = np.empty((slots, len(streams), width), np.float32)
+    np.bitwise_and(raw.view("<i4")[..., :width], 2**_FLOAT32_DIGITS - 1, out=uniforms, casting="unsafe")
+    uniforms *= 2.0**-_FLOAT32_DIGITS
+    return uniforms
+
+
+class UniformSampler:
     """`width` numbers in [0, 1) for each episode and slot."""
 
     def __init__(self, seeds: Seeds, stream: Stream, width: int) -> None:
-        self._generators = generators(seeds, stream)
-        slots = min(_BLOCK_SLOTS, max(1, _BLOCK_NUMBERS // (len(seeds) * width)))
-        self._block = np.empty((len(seeds), slots, (width + 1) // 2), "<u8")
-        self._width = width
-        self._next = slots
+        self._streams, self._width = generators(seeds, stream), width
+        self._ready: list[Floats2] = []
 
-    def draw(self) -> Array:
-        """[batch, width]. Made from raw bits, which cost half of what `Generator.random` does."""
-        if self._next == self._block.shape[1]:
-            for block, generator in zip(self._block, self._generators, strict=True):
-                block[:] = generator.bit_generator.random_raw(block.shape)
-            self._next = 0
-        halves = self._block[:, self._next].view("<i4")
-        self._next += 1
-        uniforms = np.empty(halves.shape, np.float32)
-        np.bitwise_and(halves, 2**_FLOAT32_DIGITS - 1, out=uniforms, casting="unsafe")
-        uniforms *= 2.0**-_FLOAT32_DIGITS
-        return uniforms[:, : self._width]
+    def sample(self) -> Floats2:
+        if not self._ready:
+            slots = _block_slots(len(self._streams), self._width)
+            self._ready = list(_uniforms(self._streams, slots, self._width)[::-1])
+        return self._ready.pop()
 
 
 class Sample(NamedTuple):
-    bits: Array  # [batch, device] zero where no task arrived
-    cycles_per_bit: Array  # [batch, device]
-    deadline_s: Array  # [batch, device]
-    fading: Array  # [batch, uav, device] |fading|^2
-    backhaul_fading: Array  # [batch, uav]
+    """One slot. Along the last axis of a link's arrays come the devices, and then the server."""
+
+    bits: Floats2  # [batch, device] zero where no task arrived
+    cycles_per_bit: Floats2  # [batch, device]
+    deadline_s: Floats2  # [batch, device]
+    fading: Floats3  # [batch, uav, device + 1] |fading|^2
+    error: Floats3  # [batch, uav, device + 1] the measured gain over the true one; empty if they are equal
 
 
 class SlotSampler:
-    """The tasks and the fading of one slot after another."""
+    """The tasks, the fading and the errors of measurement of one slot after another."""
 
     def __init__(self, scenario: Scenario, seeds: Seeds) -> None:
-        self._scenario = scenario
-        devices, uavs = scenario.devices.count, scenario.uavs.count
-        self._uniforms = Uniforms(seeds, Stream.SLOTS, 3 * devices + 2 * uavs * (devices + 1))
-        self._arrivals = Uniforms(seeds, Stream.ARRIVALS, devices) if scenario.tasks.sporadic else None
-        self._tasks = workload(scenario)
+        self._scenario, self._tasks = scenario, workload(scenario)
+        self._slots = generators(seeds, Stream.SLOTS)
+        self._arrivals = generators(seeds, Stream.ARRIVALS) if scenario.tasks.arrival_probability < 1 else []
+        self._errors = generators(seeds, Stream.ESTIMATES) if scenario.radio.estimate_error_db else []
+        self._ready: list[Sample] = []
 
-    def draw(self) -> Sample:
-        scenario, tasks = self._scenario, self._tasks
+    def sample(self) -> Sample:
+        if not self._ready:
+            self._ready = list(map(Sample, *self._block()))[::-1]
+        return self._ready.pop()
+
+    def _block(self) -> tuple[Array, ...]:
+        scenario, tasks, batch = self._scenario, self._tasks, len(self._slots)
         devices, uavs = scenario.devices.count, scenario.uavs.count
-        uniforms = self._uniforms.draw()
-        for_tasks = uniforms[:, : 3 * devices].reshape(-1, 3, devices)
-        for_links = uniforms[:, 3 * devices :].reshape(-1, 2, uavs * (devices + 1))
-        fading = rician_power(scenario.radio, for_links[:, 0], for_links[:, 1])
-        bits = between(tasks.bits, for_tasks[:, 0])
+        links = uavs * (devices + 1)
+        slots = _block_slots(batch, 3 * devices + 2 * links)
+        uniforms = _uniforms(self._slots, slots, 3 * devices + 2 * links)
+        *for_tasks, radius, phase = np.split(uniforms, np.cumsum([devices] * 3 + [links]), axis=-1)
+        bits, cycles_per_bit, deadline_s = map(between, tasks[:3], for_tasks)
         if self._arrivals:
-            bits *= self._arrivals.draw() < tasks.arrival_probability
-        return Sample(
-            bits=bits,
-            cycles_per_bit=between(tasks.cycles_per_bit, for_tasks[:, 1]),
-            deadline_s=between(tasks.deadline_s, for_tasks[:, 2]),
-            fading=fading[:, uavs:].reshape(-1, uavs, devices),
-            backhaul_fading=fading[:, :uavs],
-        )
+            bits *= _uniforms(self._arrivals, slots, devices) < tasks.arrival_probability
+        drawn = _rician_power(scenario.radio.rician_db, radius, phase)  # The backhauls' come first.
+        uplinks = drawn[..., uavs:].reshape(slots, batch, uavs, devices)
+        fading = np.concatenate([uplinks, drawn[..., :uavs, None]], axis=-1)
+        error = np.empty((slots, batch, 0, 0), np.float32)
+        if self._errors:
+            normals = [each.standard_normal((slots, uavs, devices + 1), np.float32) for each in self._errors]
+            error = np.exp(np.stack(normals, 1) * (scenario.radio.estimate_error_db / DECIBELS_PER_NEPER))
+        return bits, cycles_per_bit, deadline_s, fading, error
+
+
+def _rician_power(rician_db: float, radius_draw: Array, phase_draw: Array) -> Array:
+    """|fading|^2, of mean 1, from two uniform draws in [0, 1).
+
+    A complex Gaussian has an exponential power and a uniform phase, which is cheaper than two normals.
+    """
+    factor = 10 ** (rician_db / 10)
+    direct = factor / (factor + 1)
+    power: Array = np.log(1 - radius_draw)
+    power *= -1 / (factor + 1)  # Of the scattered part.
+    cross = np.cos(phase_draw * (2 * math.pi))
+    cross *= np.sqrt(power * (4 * direct))
+    power += cross
+    power += direct
+    return abs(power)  # Rounding can dip below zero in the deepest fade.
 
 
 def place_devices(scenario: Scenario, generator: Generator) -> Array:

@@ -1,42 +1,53 @@
 """How UAVs move: inertia, the edge of the area and the altitude band (C12)."""
 
-from typing import NamedTuple
+import math
 
-from muav_mec.config.scenario import Scenario
-from muav_mec.model.arrays import Array, cast, length, namespace
-
-
-class Flight(NamedTuple):
-    position_m: Array  # [batch, uav, 3] at the end of the slot
-    velocity_mps: Array  # [batch, uav, 3] as flown
-    out_of_area: Array  # [batch, uav] bool: held at the edge
+from muav_mec.compiled import jit
+from muav_mec.model.elementwise import clip
+from muav_mec.model.parameters import Parameters
+from muav_mec.model.vectors import Vector, length, minus, plus, scaled, shorten, shorten_level_and_vertical
 
 
-def shorten(vector: Array, limit: float) -> Array:
-    """Scale vectors along the last axis down to a length of at most `limit`."""
-    return vector * (limit / length(vector).clip(max(limit, 1e-12), None))[..., None]
+@jit
+def confine(p: Parameters, position_m: Vector) -> Vector:
+    """The nearest point that is over the area and in the altitude band."""
+    east_m, north_m, up_m = position_m
+    return clip(east_m, 0.0, p.east_m), clip(north_m, 0.0, p.north_m), clip(up_m, p.lowest_m, p.highest_m)
 
 
-def shorten_level_and_vertical(vector: Array, level_limit: float, vertical_limit: float) -> Array:
-    """Limit the two parts of vectors [..., 3] apart, as C10 and C11 do."""
-    parts = [shorten(vector[..., :2], level_limit), vector[..., 2:].clip(-vertical_limit, vertical_limit)]
-    return namespace(vector).concat(parts, axis=-1)
+@jit
+def next_velocity_mps(p: Parameters, flown_mps: Vector, command_mps: Vector) -> Vector:
+    if math.isinf(p.acceleration_mps2):
+        return command_mps
+    return plus(flown_mps, 1.0, shorten(minus(command_mps, flown_mps), p.acceleration_mps2 * p.slot_s))
 
 
-def confine(scenario: Scenario, position_m: Array) -> Array:
-    """The nearest points [..., 3] that are over the area and in the altitude band."""
-    east_m, north_m = (position_m[..., axis].clip(0, side_m) for axis, side_m in enumerate(scenario.extent_m))
-    up_m = position_m[..., 2].clip(*scenario.uavs.altitude_m)
-    return namespace(position_m).stack([east_m, north_m, up_m], axis=-1)
+@jit
+def fly(
+    p: Parameters, position_m: Vector, flown_mps: Vector, command_mps: Vector
+) -> tuple[Vector, Vector, bool]:
+    """The position after one slot, the velocity flown, and whether the UAV was held at the area's edge."""
+    free_m = plus(position_m, p.slot_s, next_velocity_mps(p, flown_mps, command_mps))
+    held_m = confine(p, free_m)
+    at_edge = held_m[0] != free_m[0] or held_m[1] != free_m[1]
+    return held_m, scaled(minus(held_m, position_m), 1 / p.slot_s), at_edge
 
 
-def fly(scenario: Scenario, position_m: Array, velocity_mps: Array, command_mps: Array) -> Flight:
-    """Fly one slot on a command that is within C10 and C11."""
-    uavs, wanted_mps = scenario.uavs, cast(command_mps, position_m)
-    if uavs.acceleration_mps2 is not None:
-        change_mps = shorten(wanted_mps - velocity_mps, uavs.acceleration_mps2 * scenario.slot_s)
-        wanted_mps = velocity_mps + change_mps
-    free_m = position_m + wanted_mps * scenario.slot_s
-    held_m = confine(scenario, free_m)
-    outside = (held_m[..., 0] != free_m[..., 0]) | (held_m[..., 1] != free_m[..., 1])
-    return Flight(held_m, (held_m - position_m) / scenario.slot_s, outside)
+@jit
+def braking_time_s(speed_mps: float, acceleration_mps2: float) -> float:
+    """The braking distance over the speed: a UAV stops this many times its velocity further on."""
+    return speed_mps / (2 * acceleration_mps2)
+
+
+@jit
+def approach_time_s(p: Parameters, distance_m: float, least_s: float) -> float:
+    """The way to a target over this is a velocity that can stop on it with half of the acceleration."""
+    return max(math.sqrt(distance_m / p.acceleration_mps2), least_s)
+
+
+@jit
+def steer(p: Parameters, position_m: Vector, target_m: Vector) -> Vector:
+    """The velocity that reaches a target soonest and, under inertia, can still stop on it."""
+    offset_m = minus(target_m, position_m)
+    time_s = approach_time_s(p, length(offset_m), p.slot_s * (1 if math.isinf(p.acceleration_mps2) else 2))
+    return shorten_level_and_vertical(scaled(offset_m, 1 / time_s), p.speed_mps, p.climb_mps)

@@ -1,37 +1,40 @@
-"""Models of the mean air-to-ground gain. To add one, write its function and enter it in `MODELS`."""
+"""Models of the mean air-to-ground gain. The ceiling relies on the gain falling with ground distance."""
 
 import math
-from collections.abc import Callable
 
-from muav_mec.config.channel import ENVIRONMENTS, PathLoss
-from muav_mec.model.arrays import Array, namespace
+from muav_mec.compiled import jit
+from muav_mec.config.channel import MODELS
+from muav_mec.model.arrays import Numeric
+from muav_mec.model.elementwise import atan2, exp, log, maximum, sqrt
+from muav_mec.model.parameters import Parameters
 
-_DECIBELS_PER_NEPER = 10 / math.log(10)  # For powers.
+DECIBELS_PER_NEPER = 10 / math.log(10)  # For powers.
 _LIGHT_MPS = 299_792_458.0
+_AL_HOURANI = MODELS.index("al_hourani")
 
 
-def _altitude_exponent(keys: PathLoss, ground_distance2_m2: Array, altitude_m: Array) -> Array:
+@jit
+def path_gain(p: Parameters, ground_distance2_m2: Numeric, altitude_m: Numeric) -> Numeric:
+    """Power gain before fading, from the squared horizontal distance."""
+    if p.path_loss == _AL_HOURANI:
+        return _al_hourani(p, ground_distance2_m2, altitude_m)
+    return _altitude_exponent(p, ground_distance2_m2, altitude_m)
+
+
+@jit
+def _altitude_exponent(p: Parameters, ground_distance2_m2: Numeric, altitude_m: Numeric) -> Numeric:
     """Section 2.2 of the MU-SAC paper: the exponent falls with altitude, down to that of free space."""
-    xp = namespace(altitude_m)
-    exponent = (keys.p1 - keys.p2 * _DECIBELS_PER_NEPER * xp.log(altitude_m)).clip(2.0, None)
-    log_gain = xp.log(ground_distance2_m2 + altitude_m * altitude_m)
-    log_gain *= -0.5 * exponent
-    log_gain += keys.gain_at_1m_db / _DECIBELS_PER_NEPER
-    return xp.exp(log_gain)
+    exponent = maximum(log(altitude_m) * (-p.p2 * DECIBELS_PER_NEPER) + p.p1, 2.0)
+    log_distance = log(ground_distance2_m2 + altitude_m * altitude_m) / 2
+    return exp(-exponent * log_distance + p.gain_at_1m_db / DECIBELS_PER_NEPER)
 
 
-def _al_hourani(keys: PathLoss, ground_distance2_m2: Array, altitude_m: Array) -> Array:
+@jit
+def _al_hourani(p: Parameters, ground_distance2_m2: Numeric, altitude_m: Numeric) -> Numeric:
     """Free space, plus an excess loss averaged in decibels over having a line of sight or not."""
-    xp, (a, b, clear_db, blocked_db) = namespace(altitude_m), ENVIRONMENTS[str(keys.environment)]
-    ground_m = xp.sqrt(ground_distance2_m2 + 1e-6)  # Keeps the gradient finite straight overhead.
-    elevation_deg = xp.atan2(altitude_m, ground_m) * (180 / math.pi)
-    excess_db = blocked_db + (clear_db - blocked_db) / (1 + a * xp.exp(-b * (elevation_deg - a)))
-    at_1m = (_LIGHT_MPS / (4 * math.pi * keys.carrier_hz)) ** 2
-    return at_1m * xp.exp(excess_db / -_DECIBELS_PER_NEPER) / (ground_distance2_m2 + altitude_m * altitude_m)
-
-
-# Each takes NumPy arrays or torch tensors. The ceiling relies on the gain falling with ground distance.
-MODELS: dict[str, Callable[[PathLoss, Array, Array], Array]] = {
-    "altitude_exponent": _altitude_exponent,
-    "al_hourani": _al_hourani,
-}
+    ground_m = sqrt(ground_distance2_m2 + 1e-6)  # Keeps the gradient finite straight overhead.
+    elevation_deg = atan2(altitude_m, ground_m) * (180 / math.pi)
+    line_of_sight = 1 / (exp((elevation_deg - p.sight_a) * -p.sight_b) * p.sight_a + 1)
+    excess_db = line_of_sight * (p.clear_db - p.blocked_db) + p.blocked_db
+    at_1m = (_LIGHT_MPS / (4 * math.pi * p.carrier_hz)) ** 2
+    return exp(excess_db / -DECIBELS_PER_NEPER) * at_1m / (ground_distance2_m2 + altitude_m * altitude_m)

@@ -1,59 +1,76 @@
-"""What passes through one slot. Arrays are float32 unless a field says otherwise; units are SI."""
+"""What passes through one slot. Units are SI."""
 
 from typing import NamedTuple
 
-from muav_mec.model.arrays import Array
+import numpy as np
+
+from muav_mec.model.arrays import Bools2, Doubles2, Doubles3, Floats1, Floats2, Floats3, Ints1, Ints2
 
 UNSERVED = -1
 ABSENT_M = 1e8  # Where a UAV that is out of service is shown: too far to matter to any device or peer.
+UPLINK, BACKHAUL, SERVER_CPU = RESOURCES = range(3)  # What a lease lends, beside devices.
 
 
 class State(NamedTuple):
-    """The world at the start of a slot, with that slot's tasks and gains drawn.
+    """The world at the start of a slot, with that slot's tasks and gains. What accumulates is float64."""
 
-    What accumulates over an episode is float64.
-    """
-
-    slot: Array  # Slots already played: an int, or one for each episode of a replayed batch
-    device_position_m: Array  # [batch, device, 2]
-    device_battery_j: Array  # [batch, device] float64
-    success_rate: Array  # [batch, device] over the tasks that arrived; zero before the first
-    uav_position_m: Array  # [batch, uav, 3] float64
-    uav_velocity_mps: Array  # [batch, uav, 3] float64, as flown in the last slot
-    uav_battery_j: Array  # [batch, uav] float64; at zero the UAV is out of service
-    bits: Array  # [batch, device] zero for a device with no task in this slot
-    cycles_per_bit: Array  # [batch, device]
-    deadline_s: Array  # [batch, device]
-    gain: Array  # [batch, uav, device] power gain, fading included
-    backhaul_gain: Array  # [batch, uav]
-    idle_slots: Array = 0  # [batch, device] slots played with no task; only the simulator needs it
+    slot: int  # Slots already played
+    device_position_m: Floats3  # [batch, device, 2]
+    device_battery_j: Doubles2  # [batch, device]
+    success_rate: Floats2  # [batch, device] over the tasks that arrived; zero before the first
+    uav_position_m: Doubles3  # [batch, uav, 3]
+    uav_velocity_mps: Doubles3  # [batch, uav, 3] as flown in the last slot
+    uav_battery_j: Doubles2  # [batch, uav] at zero the UAV is out of service
+    bits: Floats2  # [batch, device] zero for a device with no task in this slot
+    cycles_per_bit: Floats2  # [batch, device]
+    deadline_s: Floats2  # [batch, device]
+    gain: Floats3  # [batch, uav, device] power gain, fading included
+    backhaul_gain: Floats2  # [batch, uav]
+    # Only the simulator keeps the first of these, and only a fleet under leases has the other two.
+    idle_slots: Floats2 = np.empty((0, 0), np.float32)  # [batch, device] slots played with no task
+    lease_holder: Ints2 = np.empty((0, 0), np.int64)  # [batch, device] a UAV's index, or UNSERVED
+    lease_hz: Doubles3 = np.empty((0, 0, 0))  # [batch, uav, RESOURCES]
 
 
 class Action(NamedTuple):
     """The fleet's decision for one slot."""
 
-    association: Array  # [batch, device] int64: a UAV's index, or UNSERVED
-    device_power_w: Array  # [batch, device]
-    uplink_hz: Array  # [batch, device]
-    alpha: Array  # [batch, device] share of the task that its UAV computes
-    uav_cpu_hz: Array  # [batch, device]
-    server_cpu_hz: Array  # [batch, device]
-    uav_power_w: Array  # [batch, uav]
-    backhaul_hz: Array  # [batch, uav]
-    velocity_mps: Array  # [batch, uav, 3] commanded
+    association: Ints2  # [batch, device] a UAV's index, or UNSERVED
+    device_power_w: Floats2  # [batch, device]
+    uplink_hz: Floats2  # [batch, device]
+    alpha: Floats2  # [batch, device] share of the task that its UAV computes
+    uav_cpu_hz: Floats2  # [batch, device]
+    server_cpu_hz: Floats2  # [batch, device]
+    uav_power_w: Floats2  # [batch, uav]
+    backhaul_hz: Floats2  # [batch, uav]
+    velocity_mps: Floats3  # [batch, uav, 3] commanded
+    # [batch, uav] time that the decision took. The scenario's own delay is charged if it is longer.
+    delay_s: Floats2 = np.empty((0, 0), np.float32)
 
 
 class Outcome(NamedTuple):
     """What came of one slot."""
 
     action: Action  # As carried out, after all limits.
-    latency_s: Array  # [batch, device] inf if unserved
-    success: Array  # [batch, device] bool
-    device_energy_j: Array  # [batch, device]
-    uav_energy_j: Array  # [batch, uav]
-    success_rate: Array  # [batch, device] this slot included
-    jain: Array  # [batch]
-    reward: Array  # [batch] the paper's
-    out_of_area: Array  # [batch] UAVs held at the edge, the paper's K_out
-    violations: Array  # [batch] values that had to be corrected
-    arrived: Array = 1  # [batch, device] tasks so far, with this slot; one number unless they are sporadic
+    latency_s: Floats2  # [batch, device] inf if unserved
+    success: Bools2  # [batch, device]
+    device_energy_j: Floats2  # [batch, device]
+    uav_energy_j: Floats2  # [batch, uav]
+    success_rate: Floats2  # [batch, device] this slot included
+    jain: Floats1  # [batch]
+    reward: Floats1  # [batch] the paper's
+    out_of_area: Floats1  # [batch] UAVs held at the edge, the paper's K_out
+    violations: Ints1  # [batch] values that had to be corrected
+    arrived: Floats2  # [batch, device] tasks so far, with this slot
+
+
+def blank_action(batch: int, uavs: int, devices: int) -> Action:
+    """Nobody is served, and every UAV hovers."""
+    task, uav = np.zeros((5, batch, devices), np.float32), np.zeros((3, batch, uavs), np.float32)
+    association = np.empty((batch, devices), np.int64)
+    association.fill(UNSERVED)
+    velocity_mps = np.zeros((batch, uavs, 3), np.float32)
+    # Unpacking an array by iteration would take three times as long.
+    return Action(
+        association, task[0], task[1], task[2], task[3], task[4], uav[0], uav[1], velocity_mps, uav[2]
+    )

@@ -1,42 +1,47 @@
 """Episodes in a batch: draws each slot's tasks and fading, and plays the actions it is given."""
 
-from typing import Literal
-
 import numpy as np
 
+from muav_mec.compiled import kernel
 from muav_mec.config.scenario import Scenario
 from muav_mec.errors import InputError
 from muav_mec.model import luck
-from muav_mec.model.arrays import Array, cast
-from muav_mec.model.channel import mean_backhaul_gain, mean_gain
+from muav_mec.model.arrays import Doubles2, Doubles3, Floats2, Floats3
+from muav_mec.model.channel import mean_gain
+from muav_mec.model.parameters import Parameters, parameters
 from muav_mec.model.records import Action, Outcome, State
 from muav_mec.model.slot import play_slot
+from muav_mec.model.vectors import vector
 from muav_mec.model.workload import workload
 
 
 class Simulator:
-    """One episode for each seed. Read `state`, pass an action to `step`, and stop when `done`."""
+    """One episode for each seed. Read `state`, pass an action to `step`, and stop when `done`.
+
+    `state` is what the fleet has measured, so its gains carry the scenario's error. Physics uses `truth`.
+    """
 
     def __init__(self, scenario: Scenario, seeds: luck.Seeds) -> None:
         if scenario.faults:
             raise InputError(
-                "faults: they befall ROS 2 nodes, so only `sim` plays them; use it, or --set faults=[]"
+                "faults: they are faults of ROS 2 nodes, so only `sim` plays them; use it, or --set faults=[]"
             )
         self.scenario = scenario
         batch, devices, uavs = len(seeds), scenario.devices.count, scenario.uavs.count
-        self.luck = luck.SlotSampler(scenario, seeds)
+        self._sampler = luck.SlotSampler(scenario, seeds)
+        self._sample = self._sampler.sample()
         places = luck.generators(seeds, luck.Stream.PLACES)
         devices_m = [luck.place_devices(scenario, generator) for generator in places]
-        undrawn = np.empty(0)
-        self.state = self._draw(
+        undrawn = np.empty(0, np.float32)
+        self._measure(
             State(
                 slot=0,
-                device_position_m=np.array(devices_m, np.float32, order="F"),
-                device_battery_j=np.full((batch, devices), workload(scenario).battery_j),
+                device_position_m=np.array(devices_m, np.float32),
+                device_battery_j=np.full((batch, devices), workload(scenario).battery_j, float),
                 success_rate=np.zeros((batch, devices), np.float32),
-                uav_position_m=np.array([luck.place_uavs(scenario, generator) for generator in places]),
+                uav_position_m=np.array([luck.place_uavs(scenario, each) for each in places], float),
                 uav_velocity_mps=np.zeros((batch, uavs, 3)),
-                uav_battery_j=np.full((batch, uavs), scenario.uavs.battery_j),
+                uav_battery_j=np.full((batch, uavs), scenario.uavs.battery_j, float),
                 bits=undrawn,
                 cycles_per_bit=undrawn,
                 deadline_s=undrawn,
@@ -48,37 +53,59 @@ class Simulator:
 
     @property
     def done(self) -> bool:
-        return bool(self.state.slot >= self.scenario.slots)
+        return self.state.slot >= self.scenario.slots
+
+    @property
+    def truth(self) -> State:
+        if not self._sample.error.size:
+            return self.state
+        return State(*self.state[:10], *self._true_gains, *self.state[12:])
 
     def step(self, action: Action) -> Outcome:
-        outcome, state = play_slot(self.scenario, self.state, action)
-        self.state = self._draw(state)
+        outcome, state = play_slot(self.scenario, self.truth, action)
+        self._sample = self._sampler.sample()
+        self._measure(state)
         return outcome
 
-    def place_uavs(self, position_m: Array, velocity_mps: Array, battery_j: Array) -> None:
+    def place_uavs(self, position_m: Doubles3, velocity_mps: Doubles3, battery_j: Doubles2) -> None:
         """Take the UAVs' state from outside, as from real vehicles. The slot keeps its tasks and fading."""
-        state = self.state._replace(
-            uav_position_m=position_m, uav_velocity_mps=velocity_mps, uav_battery_j=battery_j
+        self._measure(
+            self.state._replace(
+                uav_position_m=position_m, uav_velocity_mps=velocity_mps, uav_battery_j=battery_j
+            )
         )
-        self.state = with_sample(self.scenario, state, self._drawn)
 
-    def _draw(self, state: State) -> State:
-        self._drawn = self.luck.draw()
-        return with_sample(self.scenario, state, self._drawn)
-
-
-def with_sample(scenario: Scenario, state: State, draw: luck.Sample) -> State:
-    """The state with a slot's tasks, and its gains where the UAVs now are."""
-    uav_m = _in_order(cast(state.uav_position_m, draw.fading), "F")
-    return state._replace(
-        bits=draw.bits,
-        cycles_per_bit=draw.cycles_per_bit,
-        deadline_s=draw.deadline_s,
-        gain=_in_order(mean_gain(scenario, uav_m, state.device_position_m), "C") * draw.fading,
-        backhaul_gain=_in_order(mean_backhaul_gain(scenario, uav_m), "C") * draw.backhaul_fading,
-    )
+    def _measure(self, state: State) -> None:
+        """Give the state this slot's tasks, and its gains where the UAVs now are."""
+        sample = self._sample
+        batch, uavs, links = sample.fading.shape
+        gain, backhaul_gain = (
+            np.empty((batch, uavs, links - 1), np.float32),
+            np.empty((batch, uavs), np.float32),
+        )
+        places = state.uav_position_m, state.device_position_m
+        _gains(gain.shape, parameters(self.scenario), *places, sample.fading, gain, backhaul_gain)
+        self._true_gains = gain, backhaul_gain
+        if sample.error.size:
+            gain, backhaul_gain = gain * sample.error[..., :-1], backhaul_gain * sample.error[..., -1]
+        self.state = State(*state[:7], *sample[:3], gain, backhaul_gain, state.idle_slots)
 
 
-def _in_order(array: Array, order: Literal["C", "F"]) -> Array:
-    """With the batch innermost in memory, NumPy broadcasts in long loops and not in many short ones."""
-    return np.asarray(array, order=order) if isinstance(array, np.ndarray) else array
+@kernel(nanoseconds=25)
+def _gains(
+    episode: int,
+    p: Parameters,
+    uav_position_m: Doubles3,
+    device_position_m: Floats3,
+    fading: Floats3,
+    gain: Floats3,
+    backhaul_gain: Floats2,
+) -> None:
+    uavs, devices = gain.shape[1:]
+    for uav in range(uavs):
+        uav_m = vector(uav_position_m[episode, uav])
+        for device in range(devices):
+            east_m, north_m = device_position_m[episode, device, 0], device_position_m[episode, device, 1]
+            gain[episode, uav, device] = mean_gain(p, uav_m, east_m, north_m) * fading[episode, uav, device]
+        to_server = mean_gain(p, uav_m, p.server_x_m, p.server_y_m)
+        backhaul_gain[episode, uav] = to_server * fading[episode, uav, devices]

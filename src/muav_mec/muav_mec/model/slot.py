@@ -1,71 +1,155 @@
-"""One slot from action to reward, as a pure function on NumPy or torch."""
+"""One slot from action to reward, as a pure function of the true state."""
 
+import numpy as np
+
+from muav_mec.compiled import Record, jit, kernel
 from muav_mec.config.scenario import Scenario
-from muav_mec.model.arrays import cast, may_hold, namespace, row_sum
-from muav_mec.model.constraints import Lawful, enforce
-from muav_mec.model.energy import device_energy_j, uav_energy_j
-from muav_mec.model.latency import timing
-from muav_mec.model.metrics import jain_index
+from muav_mec.model import constraints
+from muav_mec.model.arrays import Array, Floats1
+from muav_mec.model.channel import rate_bps, signal_hz
+from muav_mec.model.energy import computing_j, propulsion_w, sending_j
+from muav_mec.model.latency import Stages, duration_s, latency_s, stages
 from muav_mec.model.mobility import fly
-from muav_mec.model.records import Action, Outcome, State
+from muav_mec.model.parameters import Parameters, parameters
+from muav_mec.model.records import UNSERVED, Action, Outcome, State, blank_action
+from muav_mec.model.server import schedule
+from muav_mec.model.vectors import ZERO, length, store, vector
 
 LATENCY_CAP = 2.0  # In deadlines. The paper's reward has no lower bound without it.
 
 
+class _Relay(Record):
+    """One UAV's totals."""
+
+    bits: float
+    bps: float
+    energy_j: float
+
+
+_RELAY = _Relay.dtype
+
+
 def play_slot(scenario: Scenario, state: State, action: Action) -> tuple[Outcome, State]:
     """The outcome, and the state that follows, which still holds this slot's tasks and gains."""
-    return play_lawful(scenario, state, enforce(scenario, state, action))
-
-
-def play_lawful(scenario: Scenario, state: State, lawful: Lawful) -> tuple[Outcome, State]:
-    """`play_slot` for an action that is known to keep the limits."""
-    xp, (action, by_uav, violations) = namespace(state.bits), lawful
-    times = timing(scenario, state, action, by_uav)
-    flight = fly(scenario, state.uav_position_m, state.uav_velocity_mps, action.velocity_mps)
-
-    device_j = device_energy_j(action.device_power_w, times.uplink_s, state.deadline_s)
-    uav_j = uav_energy_j(scenario, state, action, times, flight.velocity_mps, by_uav)
-    device_left_j, uav_left_j = state.device_battery_j - device_j, state.uav_battery_j - uav_j
-    success = times.latency_s <= state.deadline_s
-    if may_hold(device_left_j < 0):
-        success = success & (device_left_j >= 0)
-        device_j = xp.minimum(device_j, cast(state.device_battery_j, device_j))
-        device_left_j = device_left_j.clip(0, None)
-    if may_hold(uav_left_j < 0):
-        paid = uav_left_j >= 0
-        success = success & by_uav.spread(paid)
-        uav_j, uav_left_j = xp.minimum(uav_j, cast(state.uav_battery_j, uav_j)), uav_left_j.clip(0, None)
-        flight = flight._replace(
-            position_m=xp.where(paid[..., None], flight.position_m, state.uav_position_m),
-            velocity_mps=flight.velocity_mps * paid[..., None],
-            out_of_area=flight.out_of_area & paid,
-        )
-
-    # Rounding recovers the exact count, so rates do not drift over a long episode.
-    if scenario.tasks.sporadic:
-        earlier, idle = state.slot - state.idle_slots, cast(state.bits == 0, state.bits)
-        arrived, state = earlier + 1 - idle, state._replace(idle_slots=state.idle_slots + idle)
-        success_rate = (xp.round(state.success_rate * earlier) + success) / arrived.clip(1, None)
-        jain = jain_index(success_rate, row_sum(cast(arrived > 0, idle)).clip(1, None))
-    else:
-        arrived = state.slot + 1
-        success_rate = (xp.round(state.success_rate * state.slot) + success) / arrived
-        jain = jain_index(success_rate)
-    out_of_area = row_sum(cast(flight.out_of_area, jain))
-    lateness = xp.minimum(times.latency_s, LATENCY_CAP * state.deadline_s) / state.deadline_s
-    earliness = row_sum((1 - lateness) * (action.association >= 0))
-    weights = scenario.reward
-    reward = weights.latency * earliness + weights.fairness * jain - weights.out_of_area * out_of_area
-
+    action, (batch, uavs, devices) = constraints.checked(state, action), state.gain.shape
+    task, fleet = np.zeros((5, batch, devices), np.float32), np.empty((3, batch), np.float32)
     outcome = Outcome(
-        action, times.latency_s, success, device_j, uav_j, success_rate, jain, reward, out_of_area,
-        violations, arrived,
+        blank_action(batch, uavs, devices), task[0], np.zeros((batch, devices), bool), task[1],
+        np.empty((batch, uavs), np.float32), task[2], fleet[0], fleet[1], fleet[2], np.empty(batch, np.int64),
+        task[3],
     )  # fmt: skip
-    return outcome, state._replace(
-        slot=state.slot + 1,
-        device_battery_j=device_left_j,
-        success_rate=success_rate,
-        uav_position_m=flight.position_m,
-        uav_velocity_mps=flight.velocity_mps,
-        uav_battery_j=uav_left_j,
-    )
+    following = State(
+        state.slot + 1, state.device_position_m, np.empty((batch, devices)), outcome.success_rate,
+        np.empty((batch, uavs, 3)), np.empty((batch, uavs, 3)), np.empty((batch, uavs)), *state[7:12], task[4],
+    )  # fmt: skip
+    _play(state.gain.shape, parameters(scenario), state, action, outcome, following)
+    return outcome, following
+
+
+@jit
+def jain_index(rates: Floats1, arrived: Floats1) -> float:
+    """Over the devices that have had a task; 1/I before any success."""
+    total = squares = counted = 0.0
+    for device in range(len(rates)):
+        total += rates[device]
+        squares += rates[device] * rates[device]
+        counted += arrived[device] > 0
+    return (total * total / squares if squares else 1.0) / max(counted, 1.0)
+
+
+@jit
+def _stages(episode: int, device: int, p: Parameters, state: State, action: Action, relay: _Relay) -> Stages:
+    at = episode, device
+    signal = signal_hz(p, action.device_power_w[at], state.gain[episode, action.association[at], device])
+    return stages(
+        p, np.float64(state.bits[at]), state.cycles_per_bit[at], action.alpha[at], rate_bps(signal, action.uplink_hz[at]),
+        action.uav_cpu_hz[at], relay.bits, relay.bps, action.server_cpu_hz[at],
+    )  # fmt: skip
+
+
+@jit
+def _serve(episode: int, p: Parameters, state: State, outcome: Outcome, relays: Array) -> None:
+    """Each task's latency and energy, before anybody's battery is looked at."""
+    action = outcome.action
+    for uav, relay in enumerate(relays):
+        signal = signal_hz(p, action.uav_power_w[episode, uav], state.backhaul_gain[episode, uav])
+        relay.bps = rate_bps(signal, action.backhaul_hz[episode, uav])
+    for device, uav in enumerate(action.association[episode]):
+        if uav != UNSERVED:
+            relays[uav].bits += (1 - action.alpha[episode, device]) * state.bits[episode, device]
+    if p.leases:
+        need_hz = np.zeros(state.bits.shape[1])
+        for device, uav in enumerate(action.association[episode]):
+            at = episode, device
+            if uav != UNSERVED and action.server_cpu_hz[at] > 0 and action.alpha[at] < 1:
+                times = _stages(episode, device, p, state, action, relays[uav])
+                left_s = (
+                    state.deadline_s[at] - action.delay_s[episode, uav] - times.uplink_s - times.backhaul_s
+                )
+                need_hz[device] = times.server_s * action.server_cpu_hz[at] / left_s if left_s > 0 else np.inf
+        schedule(need_hz, p.server_cpu_hz, action.server_cpu_hz[episode])
+    for device, uav in enumerate(action.association[episode]):
+        at = episode, device
+        outcome.latency_s[at] = np.inf
+        if uav != UNSERVED:
+            times, deadline_s = _stages(episode, device, p, state, action, relays[uav]), state.deadline_s[at]
+            outcome.latency_s[at] = latency_s(times, action.delay_s[episode, uav])
+            outcome.device_energy_j[at] = sending_j(action.device_power_w[at], times.uplink_s, deadline_s)
+            cycles = action.alpha[at] * state.bits[at] * state.cycles_per_bit[at]
+            relays[uav].energy_j += computing_j(p, cycles, action.uav_cpu_hz[at], deadline_s)
+
+
+@jit
+def _fly(
+    episode: int, p: Parameters, state: State, outcome: Outcome, following: State, relays: Array
+) -> None:
+    """A UAV that cannot pay for the slot stays where it is."""
+    outcome.out_of_area[episode] = 0
+    for uav, relay in enumerate(relays):
+        at = episode, uav
+        start_m, command_mps = vector(state.uav_position_m[at]), vector(outcome.action.velocity_mps[at])
+        position_m, flown_mps, at_edge = fly(p, start_m, vector(state.uav_velocity_mps[at]), command_mps)
+        relay.energy_j += propulsion_w(length(flown_mps)) * p.slot_s
+        relay.energy_j += sending_j(
+            outcome.action.uav_power_w[at], duration_s(relay.bits, relay.bps), p.slot_s
+        )
+        if relay.energy_j > state.uav_battery_j[at]:
+            position_m, flown_mps, at_edge = start_m, ZERO, False
+        store(following.uav_position_m[at], position_m)
+        store(following.uav_velocity_mps[at], flown_mps)
+        outcome.out_of_area[episode] += at_edge
+        outcome.uav_energy_j[at] = relay.energy_j
+        following.uav_battery_j[at] = max(state.uav_battery_j[at] - outcome.uav_energy_j[at], 0.0)
+        outcome.uav_energy_j[at] = min(relay.energy_j, state.uav_battery_j[at])
+
+
+@kernel(nanoseconds=50)
+def _play(
+    episode: int, p: Parameters, state: State, asked: Action, outcome: Outcome, following: State
+) -> None:
+    outcome.violations[episode] = constraints.project(episode, p, state, asked, outcome.action)
+    relays = np.zeros(state.gain.shape[1], _RELAY)
+    _serve(episode, p, state, outcome, relays)
+    _fly(episode, p, state, outcome, following, relays)
+
+    earliness = 0.0
+    for device, uav in enumerate(outcome.action.association[episode]):
+        at = episode, device
+        left_j = state.device_battery_j[at] - outcome.device_energy_j[at]
+        following.device_battery_j[at] = max(left_j, 0.0)
+        outcome.device_energy_j[at] = min(outcome.device_energy_j[at], state.device_battery_j[at])
+        if uav != UNSERVED:
+            paid = left_j >= 0 and relays[uav].energy_j <= state.uav_battery_j[episode, uav]
+            outcome.success[at] = paid and outcome.latency_s[at] <= state.deadline_s[at]
+            earliness += 1 - min(outcome.latency_s[at] / state.deadline_s[at], LATENCY_CAP)
+
+        idle_slots = state.idle_slots[at] if state.idle_slots.size else 0.0
+        following.idle_slots[at] = idle_slots + (state.bits[at] == 0)
+        outcome.arrived[at] = following.slot - following.idle_slots[at]
+        # Rounding recovers the exact count, so rates do not drift over a long episode.
+        successes = np.rint(state.success_rate[at] * (state.slot - idle_slots)) + outcome.success[at]
+        outcome.success_rate[at] = successes / max(outcome.arrived[at], 1.0)
+
+    outcome.jain[episode] = jain = jain_index(outcome.success_rate[episode], outcome.arrived[episode])
+    penalty = p.out_of_area_weight * outcome.out_of_area[episode]
+    outcome.reward[episode] = p.latency_weight * earliness + p.fairness_weight * jain - penalty

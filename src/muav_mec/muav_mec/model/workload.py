@@ -5,17 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from muav_mec.config.scenario import Scenario
-from muav_mec.model.arrays import Array
+from muav_mec.model.arrays import Doubles1, Numeric
 
 
 class Workload(NamedTuple):
     """A value that all devices share is a plain number, which costs a slot nothing to broadcast."""
 
-    bits: tuple[Array, Array]  # Low and high ends, each [device]
-    cycles_per_bit: tuple[Array, Array]
-    deadline_s: tuple[Array, Array]
-    arrival_probability: Array  # [device]
-    battery_j: Array  # [device]
+    bits: tuple[Numeric, Numeric]  # Low and high ends, each [device]
+    cycles_per_bit: tuple[Numeric, Numeric]
+    deadline_s: tuple[Numeric, Numeric]
+    arrival_probability: Numeric  # [device]
+    battery_j: Numeric  # [device]
 
 
 def workload(scenario: Scenario) -> Workload:
@@ -25,13 +25,13 @@ def workload(scenario: Scenario) -> Workload:
             tasks.bits, tasks.cycles_per_bit, tasks.deadline_s, tasks.arrival_probability, devices.battery_j
         )
 
-    def ends(whole: tuple[float, float], parts: Array) -> tuple[Array, Array]:
+    def ends(whole: tuple[float, float], parts: Numeric) -> tuple[Numeric, Numeric]:
         if parts is None:
             return whole
         low, high = between(whole, for_each_device(scenario, parts)).T.astype(np.float32)
         return low, high
 
-    def scaled(value: float, factors: Array) -> Array:
+    def scaled(value: float, factors: Numeric) -> Numeric:
         return value if factors is None else value * for_each_device(scenario, factors)
 
     return Workload(
@@ -43,9 +43,24 @@ def workload(scenario: Scenario) -> Workload:
     )
 
 
-def for_each_device(scenario: Scenario, per_point: Array) -> Array:
+def for_each_device(scenario: Scenario, per_point: Numeric) -> Numeric:
     return np.take(per_point, np.arange(scenario.devices.count), axis=0, mode="wrap")
 
 
-def between(ends: tuple[Array, Array], uniform: Array) -> Array:
+def between(ends: tuple[Numeric, Numeric], uniform: Numeric) -> Numeric:
     return uniform * (ends[1] - ends[0]) + ends[0]
+
+
+class MeanTasks(NamedTuple):
+    """Each [device]."""
+
+    bits: Doubles1
+    cycles_per_bit: Doubles1
+    deadline_s: Doubles1
+    arrivals: Doubles1  # In a slot.
+
+
+def mean_tasks(scenario: Scenario) -> MeanTasks:
+    tasks = workload(scenario)
+    means = [*(between(ends, 0.5) for ends in tasks[:3]), tasks.arrival_probability]
+    return MeanTasks._make(np.full(scenario.devices.count, mean, float) for mean in means)

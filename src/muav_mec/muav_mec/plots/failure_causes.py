@@ -1,9 +1,11 @@
-"""What became of each task in a trace. Every task that arrived has exactly one fate."""
+"""What became of each task in a trace. Every task that arrived either succeeded, or failed for exactly one cause."""
 
 import numpy as np
 
-from muav_mec.model.arrays import Array, ByUav
-from muav_mec.model.latency import timing
+from muav_mec.model.arrays import Array
+from muav_mec.model.channel import rate_bps, signal_hz
+from muav_mec.model.latency import stages
+from muav_mec.model.parameters import parameters
 from muav_mec.study.trace import Recording
 
 CAUSES = ("succeeded", "unserved", "uplink", "compute", "backhaul", "battery")
@@ -12,9 +14,27 @@ NO_TASK = len(CAUSES)
 
 def causes(recording: Recording, episode: int) -> Array:
     """[slot, device] indices into `CAUSES`, or `NO_TASK`. A late task is put down to its longest stage."""
-    state, action = recording.as_batch(episode)
-    by_uav, served = ByUav(action.association, recording.scenario.uavs.count), action.association >= 0
-    times = timing(recording.scenario, state, action, by_uav)
+    p, slots = (
+        parameters(recording.scenario),
+        {name: values[episode] for name, values in recording.arrays.items()},
+    )
+    served, uav = slots["association"] >= 0, slots["association"].clip(0)
+
+    def of_own_uav(per_uav: Array) -> Array:
+        return np.take_along_axis(per_uav, uav, 1)
+
+    forwarded_bits = np.zeros(slots["backhaul_hz"].shape)
+    np.add.at(
+        forwarded_bits, (np.arange(len(uav))[:, None], uav), served * (1 - slots["alpha"]) * slots["bits"]
+    )
+    gain = np.take_along_axis(slots["gain"], uav[:, None], 1)[:, 0]
+    uplink_bps = rate_bps(signal_hz(p, slots["device_power_w"], gain), slots["uplink_hz"])
+    backhaul_bps = rate_bps(signal_hz(p, slots["uav_power_w"], slots["backhaul_gain"]), slots["backhaul_hz"])
+    with np.errstate(divide="ignore", over="ignore"):
+        times = stages(
+            p, slots["bits"], slots["cycles_per_bit"], slots["alpha"], uplink_bps, slots["uav_cpu_hz"],
+            of_own_uav(forwarded_bits), of_own_uav(backhaul_bps), slots["server_cpu_hz"],
+        )  # fmt: skip
     # Of the two branches, only the slower kept the task waiting.
     remote = times.backhaul_s + times.server_s > times.local_s
     stages_s = (
@@ -24,13 +44,13 @@ def causes(recording: Recording, episode: int) -> Array:
     )
 
     def drained(who: str) -> Array:
-        spent_j = recording.arrays[f"{who}_energy_j"][episode]
-        return spent_j >= recording.arrays[f"{who}_battery_j"][episode].astype(spent_j.dtype)
+        spent_j = slots[f"{who}_energy_j"]
+        return np.greater_equal(spent_j, slots[f"{who}_battery_j"].astype(spent_j.dtype))
 
     uav_drained = drained("uav")
-    battery = drained("device") | np.where(served, by_uav.spread(uav_drained), uav_drained.all(-1)[:, None])
+    battery = drained("device") | np.where(served, of_own_uav(uav_drained), uav_drained.all(-1)[:, None])
     return np.select(
-        [state.bits == 0, recording.arrays["success"][episode], battery, ~served],
+        [slots["bits"] == 0, slots["success"], battery, ~served],
         [NO_TASK, *map(CAUSES.index, ("succeeded", "battery", "unserved"))],
         CAUSES.index("uplink") + np.argmax(stages_s, axis=0),
     )

@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from muav_mec.config.scenario import Scenario
-from muav_mec.model.channel import path_gain, signal_hz
+from muav_mec.model.channel import signal_hz
+from muav_mec.model.parameters import parameters
+from muav_mec.model.path_loss import path_gain
 from muav_mec.model.workload import workload
-from muav_mec.policy.proposal import Policy
+from muav_mec.policy.base import Policy
 
 _MEAN_DISTANCE = 0.38  # From the middle of a square to a point in it, in sides.
 
@@ -66,8 +68,8 @@ def _traits(scenario: Scenario) -> dict[str, _Trait]:
     cycles_per_s = float(np.mean(bits_per_s * cycles_per_bit))
     arrival, power_w = scenario.tasks.arrival_probability, devices.power_w[1]
     spacing_m, altitude_m = math.sqrt(math.prod(scenario.extent_m) / uavs.count), sum(uavs.altitude_m) / 2
-    gain = float(path_gain(radio.path_loss, (_MEAN_DISTANCE * spacing_m) ** 2, np.array([altitude_m]))[0])
-    snr = signal_hz(radio, power_w, gain) * max(devices.count * arrival, 1) / radio.uplink_hz
+    gain = path_gain(parameters(scenario), (_MEAN_DISTANCE * spacing_m) ** 2, altitude_m)
+    snr = signal_hz(parameters(scenario), power_w, gain) * max(devices.count * arrival, 1) / radio.uplink_hz
     episode_j = power_w * float(np.mean(deadline_s)) * scenario.slots * arrival
     # Light loads and strong links are easy, so they may stray further.
     return {

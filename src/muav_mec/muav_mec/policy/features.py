@@ -1,22 +1,23 @@
-"""From a UAV's observation to what its actor reads. On torch it is part of the exported graph.
+"""From a UAV's observation to what its actor reads.
 
-Features are logs of dimensionless ratios, or geometry, so they mean the same in a fleet of any size.
-A small graph's time goes on its number of operations, so each feature is written as a weighted sum of
-terms, and two matrix products compute them all.
+Features are logs of dimensionless ratios, or geometry, so they mean the same in a fleet of any size. Each is
+defined once, here, as a weighted sum of terms. The exported graph takes those sums as matrix products, and
+`featurise` takes the same sums for the environments.
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from muav_mec.model.arrays import Array, namespace
-from muav_mec.policy.fairness import SETTLING_S
-from muav_mec.policy.observation import OWN_COLUMNS, Observation
+from muav_mec.allocation import fairness
+from muav_mec.compiled import jit, kernel
+from muav_mec.model.arrays import Floats1, Floats2, Floats3, Numeric
+from muav_mec.model.elementwise import clip
+from muav_mec.policy.observation import DEVICE_COLUMNS, OWN_COLUMNS, Observation
 
-# A term is the log of the quantity that it names, but for `lead`.
+# A term is the log of the quantity that it names, but for `lead`. The first five are columns of a device.
 _DEVICE_TERMS = (
     "bits",
     "cycles_per_bit",
@@ -29,7 +30,10 @@ _DEVICE_TERMS = (
 )
 _OWN_TERMS = (*OWN_COLUMNS, "server_distance2")
 LIMIT = 4.0  # No feature lies further from zero.
+SMALLEST, LARGEST = 1e-30, 1e30  # Of a quantity whose log is taken.
 _OFFSET_M = 500.0
+_BITS, _RATE = DEVICE_COLUMNS.index("bits"), DEVICE_COLUMNS.index("success_rate")
+_SERVER, _ELAPSED, _UAVS = map(OWN_COLUMNS.index, ("server_x_m", "elapsed_s", "uavs"))
 
 
 class _Feature(NamedTuple):
@@ -39,6 +43,7 @@ class _Feature(NamedTuple):
     centre: float
     scale: float
     top: float = LIMIT
+    pooled: bool = False  # Its device terms are means over all devices, so that fading hardly moves it.
 
 
 # Geometry is all that steering reads, so a fleet comes to rest. Given `lead`, UAVs shuttle between clusters.
@@ -65,86 +70,133 @@ _TASK = {
         {"device_battery_j": 1, "slots_left": -1, "device_max_w": -1, "max_deadline_s": -1}, 0, 0.7, 0
     ),
 }
+# What a policy for many scenarios needs in order to tell them apart. Steering reads these too.
+_SETTING = {
+    "excess_loss": _Feature({"gain": 1, "distance2": 1}, -11.5, 0.35, pooled=True),
+    "mean_snr": _TASK["snr"]._replace(centre=6, scale=0.3, pooled=True),
+    "mean_intensity": _TASK["intensity"]._replace(scale=1, pooled=True),
+    "server_share": _Feature({"server_cpu_hz": 1, "uav_cpu_hz": -1, "uavs": -1}, 0, 1.2),
+    "backhaul_share": _Feature({"backhaul_hz": 1, "uplink_hz": -1}, 0, 2),
+    "crowding": _Feature({"devices": 1, "uavs": -1, "max_devices": -1}, -0.5, 2),
+    "fleet": _Feature({"uavs": 1}, math.log(4), 1.2),
+}
 FEATURES = _PLACE | _TASK
-PLACE_FEATURES = len(_PLACE)
+# By the setting `features`: the features, and how many of the first ones steering reads.
+FEATURE_SETS = {
+    "basic": (FEATURES, len(_PLACE)),
+    "extended": (_PLACE | _SETTING | _TASK, len(_PLACE | _SETTING)),
+}
 
 
 class Features(NamedTuple):
-    values: Array  # [row, device, FEATURES]
-    share: Array  # [row, 1, device] soft ownership; sums to 1 for a UAV with its fair part of the devices
-    to_device_m: Array  # [row, device, 3]
-    to_server_m: Array  # [row, 1, 3]
-    own: Array  # [row, 1, OWN_COLUMNS]
+    values: Floats3  # [row, device, feature]
+    share: Floats3  # [row, 1, device] soft ownership; sums to 1 for a UAV with its fair part of the devices
+    to_device_m: Floats3  # [row, device, 3]
+    to_server_m: Floats3  # [row, 1, 3]
+    own: Floats3  # [row, 1, OWN_COLUMNS]
 
 
 class Recipe(NamedTuple):
-    """`FEATURES` as matrices. An actor keeps its own copy among its weights."""
+    """Features as matrices [term, feature]. An actor keeps its own copy among its weights."""
 
-    device_weights: Array
-    own_weights: Array
-    offset: Array
-    top: Array
+    device_weights: Floats2
+    own_weights: Floats2
+    offset: Floats1
+    top: Floats1
+    pooled_weights: Floats2
 
 
-def combinations(names: Sequence[str], sums: Sequence[Mapping[str, float]]) -> Array:
+def combinations(names: Sequence[str], sums: Sequence[Mapping[str, float]]) -> Floats2:
     """[name, sum] the matrix that takes these weighted sums of named columns."""
     return np.array([[weights.get(name, 0) for weights in sums] for name in names], np.float32)
 
 
-def _recipe() -> Recipe:
-    terms, *numbers = zip(*FEATURES.values(), strict=True)
-    centre, scale, top = np.array(numbers, np.float32)
-    weights = (combinations(names, terms) * scale for names in (_DEVICE_TERMS, _OWN_TERMS))
-    return Recipe._make([*weights, -centre * scale, top])
+def recipe(features: Mapping[str, _Feature]) -> Recipe:
+    terms, *numbers = zip(*features.values(), strict=True)
+    centre, scale, top, pooled = np.array(numbers, np.float32)
+    device, own = (combinations(names, terms) * scale for names in (_DEVICE_TERMS, _OWN_TERMS))
+    return Recipe(device * (1 - pooled), own, -centre * scale, top, device * pooled)
 
 
-RECIPE = _recipe()
+_RECIPE = recipe(FEATURES)
 
 
-def columns(array: Array, sizes: Sequence[int]) -> Sequence[Array]:
-    """Split the last axis. In a graph, one split is much quicker than a slice for each part."""
-    if not hasattr(array, "split"):
-        return [array[..., end - size : end] for size, end in zip(sizes, accumulate(sizes), strict=True)]
-    return tuple(array.split(list(sizes), -1))
+@jit
+def rival_claim(distance2: Numeric, rival_distance2: Numeric) -> Numeric:
+    """A UAV's claim on a device goes by distance to the power of -4. Rivalry is all claims over its own."""
+    ratio = distance2 / rival_distance2
+    return ratio * ratio
 
 
-def featurise(observation: Observation, recipe: Recipe = RECIPE) -> Features:
-    xp, fleet, own = namespace(observation.own), observation.fleet, observation.own[:, None]
-    device_m, measured, rate = columns(observation.devices, [3, 5, 1])
-    here_m, server_m, elapsed_s, uavs, count, _ = columns(own, [3, 3, 1, 1, 1, len(OWN_COLUMNS) - 9])
-    offset_m = device_m.swapaxes(1, 2)[:, None] - fleet[..., None]  # Devices last, where it vectorises.
-    distances2 = (offset_m * offset_m).sum(2)
-    distance2 = distances2[:, :1]
-    # A UAV's claim on a device goes by distance to the power of -4. Rivalry is all claims over its own.
-    ratio = distance2 / distances2
-    rivalry = (ratio * ratio).sum(1, keepdims=True)
-    geometry = xp.concat([distance2, rivalry], axis=1).swapaxes(1, 2)
-    lead = (rate - rate.mean(1, keepdims=True)) * (elapsed_s / (elapsed_s + SETTLING_S))
-    to_server_m = server_m - here_m
-    server2 = (to_server_m * to_server_m).sum(-1, keepdims=True)
-
-    def logs(*parts: Array) -> Array:
-        return xp.log(xp.concat(parts, axis=-1).clip(1e-30, 1e30))
-
-    device_terms = xp.concat([logs(measured, geometry), lead], axis=-1)
-    own_part = logs(own, server2) @ recipe.own_weights + recipe.offset
-    values = device_terms @ recipe.device_weights + own_part
-    return Features(
-        values=xp.minimum(values, recipe.top).clip(-LIMIT, LIMIT),
-        share=uavs / count / rivalry,
-        to_device_m=device_m - here_m,
-        to_server_m=to_server_m,
-        own=own,
+def featurise(observation: Observation) -> Features:
+    """`FEATURES` of NumPy arrays."""
+    rows, devices, _ = observation.devices.shape
+    features = Features(
+        np.empty((rows, devices, len(FEATURES)), np.float32),
+        np.empty((rows, 1, devices), np.float32),
+        np.empty((rows, devices, 3), np.float32),
+        np.empty((rows, 1, 3), np.float32),
+        observation.own.reshape(rows, 1, -1),
     )
+    _featurise((rows, devices), _RECIPE, observation, features)
+    return features
 
 
-def vector_size(devices: int) -> int:
-    return devices * len(FEATURES) + 2 * (devices + 1)
+def vector_size(devices: int, features: int = len(FEATURES)) -> int:
+    return devices * features + 2 * (devices + 1)
 
 
-def to_vector(features: Features) -> Array:
+def to_vector(features: Sequence[Numeric], concatenate: Callable[..., Numeric] = np.concatenate) -> Numeric:
     """[row, vector_size] for a plain MLP: each device's features, then the way to each and to the server."""
-    xp, rows = namespace(features.own), features.own.shape[0]
-    ways_m = [way_m[..., axis] for axis in (0, 1) for way_m in (features.to_device_m, features.to_server_m)]
-    ways = (xp.concat(ways_m, axis=-1) / _OFFSET_M).clip(-LIMIT, LIMIT)
-    return xp.concat([features.values.reshape(rows, -1), ways], axis=-1)
+    values, _, to_device_m, to_server_m, _ = features
+    ways_m = concatenate(
+        [to_device_m[..., 0], to_server_m[..., 0], to_device_m[..., 1], to_server_m[..., 1]], -1
+    )
+    return concatenate([values.reshape(ways_m.shape[0], -1), clip(ways_m / _OFFSET_M, -LIMIT, LIMIT)], -1)
+
+
+@jit
+def _log(value: float) -> np.float32:
+    return np.float32(math.log(np.float32(clip(value, SMALLEST, LARGEST))))
+
+
+@jit
+def _distance2(a: Floats1, b: Floats1) -> float:
+    return float((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)
+
+
+@kernel(nanoseconds=80)
+def _featurise(row: int, recipe: Recipe, seen: Observation, features: Features) -> None:
+    own, count, (_, devices, _) = seen.own[row], len(recipe.offset), seen.devices.shape
+    # Devices come last in these, so that the sums run on vector instructions.
+    terms, sums = np.empty((len(recipe.device_weights), devices), np.float32), np.empty(devices, np.float32)
+    mean_rate = fairness.mean(seen.devices[row, :, _RATE])
+    for device in range(devices):
+        columns, rivalry = seen.devices[row, device], 0.0
+        distance2 = _distance2(columns, seen.fleet[row, 0])
+        for uav in range(seen.fleet.shape[1]):
+            rivalry += rival_claim(distance2, _distance2(columns, seen.fleet[row, uav]))
+        for term in range(5):
+            terms[term, device] = _log(columns[_BITS + term])
+        terms[5, device], terms[6, device] = _log(distance2), _log(rivalry)
+        terms[7, device] = fairness.lead(columns[_RATE], mean_rate, own[_ELAPSED])
+        features.share[row, 0, device] = own[_UAVS] / devices / rivalry
+        for axis in range(3):
+            features.to_device_m[row, device, axis] = columns[axis] - own[axis]
+    for axis in range(3):
+        features.to_server_m[row, 0, axis] = own[_SERVER + axis] - own[axis]
+
+    for feature in range(count):
+        constant = recipe.offset[feature]
+        for term, weight in enumerate(recipe.own_weights[:, feature]):
+            if weight:
+                constant += weight * _log(own[term] if term < len(own) else _distance2(own[_SERVER:], own))
+        sums[:] = constant
+        for term, weight in enumerate(recipe.device_weights[:, feature]):
+            if weight:
+                for device in range(devices):
+                    sums[device] += weight * terms[term, device]
+        for device in range(devices):
+            features.values[row, device, feature] = clip(
+                sums[device], np.float32(-LIMIT), recipe.top[feature]
+            )

@@ -11,19 +11,22 @@ import numpy as np
 from muav_mec.config.scenario import Scenario
 from muav_mec.errors import InputError
 from muav_mec.model.arrays import Array
-from muav_mec.policy.mappings import MappedPolicy
+from muav_mec.policy.base import Policy
+from muav_mec.policy.mappings import find_mapping
 from muav_mec.policy.observation import Observation, trial_observation
 from muav_mec.policy.proposal import Proposal, blank_proposal
 from muav_mec.user_code import read_code, run_code
 
 
-class FunctionPolicy(MappedPolicy):
+class FunctionPolicy(Policy):
     """The function runs on each UAV. Its attribute `mapping`, if it has one, names the action mapping."""
 
     def __init__(
         self, scenario: Scenario, function: Callable[[Observation], Proposal], name: str = ""
     ) -> None:
-        super().__init__(scenario, getattr(function, "mapping", "weights"))
+        super().__init__(scenario)
+        self.mapping = getattr(function, "mapping", "weights")
+        find_mapping(self.mapping)
         self._function, self._name = function, name or getattr(function, "__name__", "policy")
         for field, values in self.propose(trial_observation(scenario))._asdict().items():
             if not np.isfinite(values).all():

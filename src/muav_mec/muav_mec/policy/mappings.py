@@ -1,19 +1,23 @@
 """The two action mappings: from numbers in [-1, 1] to a proposal, and from proposals to an action."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
-from muav_mec.allocation.admission import allocate
-from muav_mec.allocation.linear import allocate_linear
+import numpy as np
+
+from muav_mec.allocation.admission import allocate_by_weights
+from muav_mec.allocation.linear import allocate_by_claims
+from muav_mec.compiled import jit, kernel
 from muav_mec.config.scenario import Scenario
 from muav_mec.errors import InputError
-from muav_mec.model.arrays import Array, namespace
-from muav_mec.model.mobility import shorten
-from muav_mec.model.records import Action, State
-from muav_mec.policy.features import columns, combinations
+from muav_mec.model.arrays import Array, Floats1, Floats2, Numeric
+from muav_mec.model.elementwise import clip, cos, sin
+from muav_mec.model.parameters import parameters
+from muav_mec.model.records import Action, State, blank_action
+from muav_mec.model.vectors import shorten_level_and_vertical, vector
+from muav_mec.policy.features import combinations
 from muav_mec.policy.observation import OWN_COLUMNS, Observation
-from muav_mec.policy.proposal import PER_DEVICE_COLUMNS, PER_UAV_COLUMNS, Policy, Proposal, unpack
+from muav_mec.policy.proposal import PER_DEVICE_COLUMNS, PER_UAV_COLUMNS, Proposal, blank_proposal
 
 DEVICE_OUTPUTS, UAV_OUTPUTS = len(PER_DEVICE_COLUMNS), len(PER_UAV_COLUMNS)
 LINK_OUTPUTS = 2  # The per-UAV outputs before the velocity.
@@ -47,29 +51,15 @@ _LINEAR: _Ranges = _WEIGHTS | {name: ({"one": 0.5}, {"one": 0.5}) for name in _F
 
 
 class Ranges(NamedTuple):
-    """The middles and reaches of all outputs are `own @ ranges + fixed_ranges`."""
+    """`own @ ranges + fixed_ranges` gives the devices' middles and reaches, and then the UAV's."""
 
-    ranges: Array
-    fixed_ranges: Array
+    ranges: Floats2
+    fixed_ranges: Floats1
 
 
 class Mapping(NamedTuple):
     ranges: Ranges
-    heading: Callable[[Array], Array]  # From three numbers in [-1, 1] to shares of the speed limits.
-    allocate: Callable[[Scenario, State, Proposal], Action]
     renamed: dict[str, str]  # Columns that the ONNX contract knows by another name.
-
-
-def cartesian(numbers: Array) -> Array:
-    return namespace(numbers).concat([shorten(numbers[..., :2], 1.0), numbers[..., 2:]], axis=-1)
-
-
-def spherical(numbers: Array) -> Array:
-    """Radius, azimuth and elevation, as in section 3.2 of the paper."""
-    xp, (radius, azimuth, elevation) = namespace(numbers), columns(numbers, [1, 1, 1])
-    radius, azimuth, elevation = (radius + 1) / 2, azimuth * math.pi, elevation * (math.pi / 2)
-    level = radius * xp.cos(elevation)
-    return xp.concat([level * xp.cos(azimuth), level * xp.sin(azimuth), radius * xp.sin(elevation)], axis=-1)
 
 
 def _ranges(table: _Ranges) -> Ranges:
@@ -78,10 +68,7 @@ def _ranges(table: _Ranges) -> Ranges:
     return Ranges(combinations(OWN_COLUMNS, sums), combinations(["one"], sums)[0])
 
 
-MAPPINGS = {
-    "weights": Mapping(_ranges(_WEIGHTS), cartesian, allocate, {}),
-    "linear": Mapping(_ranges(_LINEAR), spherical, allocate_linear, _FRACTIONS),
-}
+MAPPINGS = {"weights": Mapping(_ranges(_WEIGHTS), {}), "linear": Mapping(_ranges(_LINEAR), _FRACTIONS)}
 
 
 def find_mapping(name: str) -> Mapping:
@@ -90,13 +77,40 @@ def find_mapping(name: str) -> Mapping:
     return MAPPINGS[name]
 
 
-def stretch(ranges: Ranges, own: Array, per_device: Array, per_uav: Array) -> tuple[Array, Array]:
-    """From [-1, 1] to the contract's two outputs. `own` and `per_uav` are shaped [row, 1, column]."""
-    sizes = [DEVICE_OUTPUTS, DEVICE_OUTPUTS, UAV_OUTPUTS, UAV_OUTPUTS]
-    device_middle, device_reach, uav_middle, uav_reach = columns(
-        own @ ranges.ranges + ranges.fixed_ranges, sizes
+def allocate(
+    scenario: Scenario,
+    state: State,
+    proposal: Proposal,
+    mapping: str = "weights",
+    first_uav: int = 0,
+    delay_s: float = 0.0,
+    server_weight: Floats2 | None = None,
+) -> Action:
+    """The action for the proposals of the UAVs from `first_uav` on.
+
+    If the state has leases, each UAV keeps within its own. Otherwise the server decides, and the tasks wait
+    for the exchange. `delay_s` is planned with if it is longer than the scenario's. Under the linear mapping,
+    `server_weight` may replace `cpu_weight` in the claims on the server.
+    """
+    shape, p = state.gain.shape, parameters(scenario)
+    delay_s = max(
+        delay_s, scenario.decision_delay_s if state.lease_holder.size else scenario.exchange_delay_s
     )
-    return device_middle + device_reach * per_device, (uav_middle + uav_reach * per_uav)[:, 0]
+    action = blank_action(*shape)
+    if mapping == "weights":
+        allocate_by_weights(shape, p, state, proposal, first_uav, delay_s, action)
+    else:
+        claims = proposal.cpu_weight if server_weight is None else server_weight
+        allocate_by_claims(shape, p, state, proposal, claims, first_uav, delay_s, action)
+    return action
+
+
+@jit
+def spherical(radius: Numeric, azimuth: Numeric, elevation: Numeric) -> tuple[Numeric, Numeric, Numeric]:
+    """From three numbers in [-1, 1] to shares of the speed limits, as in section 3.2 of the paper."""
+    radius, azimuth, elevation = (radius + 1) / 2, azimuth * math.pi, elevation * (math.pi / 2)
+    level = radius * cos(elevation)
+    return level * cos(azimuth), level * sin(azimuth), radius * sin(elevation)
 
 
 def action_size(devices: int) -> int:
@@ -104,20 +118,41 @@ def action_size(devices: int) -> int:
 
 
 def to_proposal(numbers: Array, observation: Observation, mapping: str = "weights") -> Proposal:
-    """From NumPy [row, action_size] in [-1, 1]: five numbers for each device, then five for the UAV."""
-    rules, numbers = find_mapping(mapping), numbers.clip(-1, 1)
-    per_device = numbers[:, :-UAV_OUTPUTS].reshape(len(numbers), -1, DEVICE_OUTPUTS)
-    link, movement = columns(numbers[:, None, -UAV_OUTPUTS:], [LINK_OUTPUTS, UAV_OUTPUTS - LINK_OUTPUTS])
-    per_uav = namespace(numbers).concat([link, rules.heading(movement)], axis=-1)
-    return unpack(*stretch(rules.ranges, observation.own[:, None], per_device, per_uav))
+    """From [row, action_size] in [-1, 1]: five numbers for each device, then five for the UAV."""
+    rows, devices, _ = observation.devices.shape
+    if numbers.shape != (rows, action_size(devices)):
+        raise InputError(f"the actions have shape {numbers.shape}; it must be {(rows, action_size(devices))}")
+    proposal, ranges = blank_proposal(rows, devices), find_mapping(mapping).ranges
+    _stretch((rows, devices), ranges, mapping == "linear", observation.own, numbers, proposal)
+    return proposal
 
 
-class MappedPolicy(Policy):
-    """A policy whose UAVs decide, and whose ground server only applies the mapping."""
+@kernel(nanoseconds=10)
+def _stretch(
+    row: int, ranges: Ranges, is_spherical: bool, own: Floats2, numbers: Floats2, proposal: Proposal
+) -> None:
+    ends = ranges.fixed_ranges.copy()
+    for column in range(own.shape[1]):
+        for end in range(len(ends)):
+            ends[end] += own[row, column] * ranges.ranges[column, end]
+    per_device = (
+        proposal.bid,
+        proposal.priority,
+        proposal.uplink_weight,
+        proposal.cpu_weight,
+        proposal.device_power_w,
+    )
+    for output, field in enumerate(per_device):
+        for device in range(field.shape[1]):
+            number = clip(numbers[row, device * DEVICE_OUTPUTS + output], -1.0, 1.0)
+            field[row, device] = ends[output] + ends[DEVICE_OUTPUTS + output] * number
 
-    def __init__(self, scenario: Scenario, mapping: str) -> None:
-        super().__init__(scenario)
-        self.mapping, self._allocate = mapping, find_mapping(mapping).allocate
-
-    def grant(self, state: State, proposal: Proposal) -> Action:
-        return self._allocate(self.scenario, state, proposal)
+    per_uav, ends = np.empty(UAV_OUTPUTS), ends[2 * DEVICE_OUTPUTS :]
+    for output in range(UAV_OUTPUTS):
+        per_uav[output] = clip(numbers[row, output - UAV_OUTPUTS], -1.0, 1.0)
+    movement = vector(per_uav[LINK_OUTPUTS:])
+    heading = spherical(*movement) if is_spherical else shorten_level_and_vertical(movement, 1.0, 1.0)
+    proposal.backhaul_weight[row] = ends[0] + ends[UAV_OUTPUTS] * per_uav[0]
+    proposal.uav_power_w[row] = ends[1] + ends[UAV_OUTPUTS + 1] * per_uav[1]
+    for axis, part in enumerate(heading):
+        proposal.velocity_mps[row, axis] = ends[UAV_OUTPUTS + LINK_OUTPUTS + axis] * part

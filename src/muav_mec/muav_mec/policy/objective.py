@@ -1,12 +1,14 @@
 """What training and the environments reward. Unlike the paper's reward, it has a term for success."""
 
+import numpy as np
 from pydantic import Field
 
+from muav_mec.allocation import fairness
+from muav_mec.compiled import kernel
 from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import Section
-from muav_mec.model.arrays import Array
+from muav_mec.model.arrays import Bools2, Floats1, Floats2
 from muav_mec.model.records import Outcome, State
-from muav_mec.policy import fairness
 
 
 class Objective(Section):
@@ -16,12 +18,35 @@ class Objective(Section):
     latency: float = Field(0.05, ge=0, le=100)
     out_of_area: float = Field(0.1, ge=0, le=100)  # Cost to each device if all UAVs are held at the edge.
 
-    def worth(self, scenario: Scenario, state: State) -> Array:
-        """[batch, device] of a success in this slot."""
-        return fairness.worth(fairness.lead(state.success_rate, state.slot * scenario.slot_s), self.fairness)
-
-    def rewards(self, scenario: Scenario, state: State, outcome: Outcome, worth: Array) -> Array:
+    def rewards(self, scenario: Scenario, state: State, outcome: Outcome) -> Floats2:
         """[batch, device] for the slot that began in `state`."""
-        time_left = (1 - outcome.latency_s / state.deadline_s).clip(0, None)
-        gained = outcome.success * (1 + self.latency * time_left)
-        return gained * worth - self.out_of_area * (outcome.out_of_area[:, None] / scenario.uavs.count)
+        rewards = np.empty(state.bits.shape, np.float32)
+        weights = self.fairness, self.latency, self.out_of_area / scenario.uavs.count
+        before = state.slot * scenario.slot_s, state.success_rate, state.deadline_s
+        _rewards(
+            rewards.shape, *weights, *before, outcome.success, outcome.latency_s, outcome.out_of_area, rewards
+        )
+        return rewards
+
+
+@kernel(nanoseconds=10)
+def _rewards(
+    episode: int,
+    fairness_gain: float,
+    latency_weight: float,
+    edge_weight: float,
+    elapsed_s: float,
+    success_rate: Floats2,
+    deadline_s: Floats2,
+    success: Bools2,
+    latency_s: Floats2,
+    out_of_area: Floats1,
+    rewards: Floats2,
+) -> None:
+    mean_rate = fairness.mean(success_rate[episode])
+    for device in range(rewards.shape[1]):
+        at = episode, device
+        rewards[at] = -edge_weight * out_of_area[episode]
+        if success[at]:
+            worth = fairness.worth(fairness.lead(success_rate[at], mean_rate, elapsed_s), fairness_gain)
+            rewards[at] += worth * (1 + latency_weight * (1 - latency_s[at] / deadline_s[at]))

@@ -1,14 +1,20 @@
 """What one UAV knows when it decides. These three arrays are the inputs of a policy's ONNX file."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from muav_mec.compiled import jit, kernel
 from muav_mec.config.scenario import Scenario
-from muav_mec.model.arrays import Array, cast, length, namespace, side_by_side
+from muav_mec.model.arrays import Floats2, Floats3, Ints1
+from muav_mec.model.elementwise import clip
 from muav_mec.model.luck import episode_seeds
+from muav_mec.model.mobility import braking_time_s
+from muav_mec.model.parameters import Parameters, parameters
 from muav_mec.model.records import ABSENT_M, State
 from muav_mec.model.simulator import Simulator
+from muav_mec.model.vectors import Vector, length, plus, store, vector
 
 DEVICE_COLUMNS = (
     "x_m", "y_m", "z_m", "bits", "cycles_per_bit", "deadline_s", "battery_j", "gain", "success_rate",
@@ -23,51 +29,32 @@ _BRAKING_SHARE = 0.7  # Of the acceleration. The rest is left for turning and fo
 
 
 class Observation(NamedTuple):
-    """One row for each deciding UAV; for a whole batch, episode by episode. All float32."""
+    """One row for each deciding UAV; for a whole batch, episode by episode."""
 
-    devices: Array  # [row, device, DEVICE_COLUMNS] the broadcast table, and the UAV's own gain
-    fleet: Array  # [row, uav, 3] where it would come to rest, then its peers' beacons
-    own: Array  # [row, OWN_COLUMNS] its own state, and the scenario's constants
+    devices: Floats3  # [row, device, DEVICE_COLUMNS] the broadcast table, and the UAV's own gain
+    fleet: Floats3  # [row, uav, 3] where it would come to rest, then its peers' beacons
+    own: Floats2  # [row, OWN_COLUMNS] its own state, and the scenario's constants
 
 
-def observe(scenario: Scenario, state: State, uav: int | None = None) -> Observation:
-    """The view of one UAV, or of each. Of its peers it reads only position and whether in service."""
-    xp, (_, uavs, devices) = namespace(state.gain), state.gain.shape
-    who = slice(None) if uav is None else slice(uav, uav + 1)
-    gain, backhaul_gain = (xp.astype(x[:, who], np.float32) for x in (state.gain, state.backhaul_gain))
-    device_m, deadline_s = (
-        state.device_position_m,
-        (state.deadline_s - scenario.decision_delay_s).clip(0, None),
+_SAME_SLOT = np.empty(0, np.int64)
+
+
+def observe(
+    scenario: Scenario, state: State, uav: int | None = None, slots: Ints1 = _SAME_SLOT
+) -> Observation:
+    """The view of one UAV, or of each. Of its peers it reads only position and whether in service.
+
+    `slots` [batch] is for replayed states, which are each in a slot of their own.
+    """
+    batch, uavs, devices = state.gain.shape
+    rows = batch * uavs if uav is None else batch
+    observation = Observation(
+        np.empty((rows, devices, len(DEVICE_COLUMNS)), np.float32),
+        np.empty((rows, uavs, 3), np.float32),
+        np.empty((rows, len(OWN_COLUMNS)), np.float32),
     )
-    east_m, north_m, *tasks, rate = (
-        column[:, None]
-        for column in (
-            device_m[..., 0], device_m[..., 1], state.bits, state.cycles_per_bit, deadline_s,
-            state.device_battery_j, state.success_rate,
-        )
-    )  # fmt: skip
-    table = side_by_side(gain, [east_m, north_m, 0, *tasks, gain, rate])
-
-    in_service, velocity_mps = state.uav_battery_j > 0, state.uav_velocity_mps[:, who]
-    here_m = cast(_resting_m(scenario, state.uav_position_m[:, who], velocity_mps), gain)
-    beacons_m = cast(xp.where(in_service[..., None], state.uav_position_m, ABSENT_M), gain)
-    peers = (np.arange(uavs)[who, None] + np.arange(1, uavs)) % uavs
-    fleet = xp.concat([here_m[:, :, None], beacons_m[:, peers]], axis=2)
-
-    radio, server, limits = scenario.radio, scenario.server, scenario.uavs
-    slot = xp.asarray(state.slot).reshape(-1, 1)  # Replayed states are each in a slot of their own.
-    own = side_by_side(
-        backhaul_gain,
-        [
-            *_xyz(here_m), *server.position_m, 0, slot * scenario.slot_s,
-            xp.maximum(in_service.sum(1, keepdims=True), 1), devices, *_xyz(velocity_mps),
-            state.uav_battery_j[:, who], backhaul_gain, xp.maximum(scenario.slots - slot, 1),
-            limits.max_devices, server.cpu_hz, limits.cpu_hz, radio.uplink_hz, radio.backhaul_hz,
-            radio.noise_w_per_hz, *scenario.devices.power_w, limits.power_w, limits.speed_mps,
-            limits.climb_mps, scenario.tasks.deadline_s[1] - scenario.decision_delay_s,
-        ],
-    )  # fmt: skip
-    return Observation(*(array.reshape(-1, *array.shape[2:]) for array in (table, fleet, own)))
+    _observe(state.gain.shape, parameters(scenario), state, slots, uav or 0, observation)
+    return observation
 
 
 def trial_observation(scenario: Scenario) -> Observation:
@@ -75,15 +62,53 @@ def trial_observation(scenario: Scenario) -> Observation:
     return observe(scenario, Simulator(scenario, episode_seeds(0, 2)).state, uav=0)
 
 
-def _xyz(vector: Array) -> tuple[Array, Array, Array]:
-    return vector[..., 0], vector[..., 1], vector[..., 2]
-
-
-def _resting_m(scenario: Scenario, position_m: Array, velocity_mps: Array) -> Array:
-    """Where UAVs would stop if they braked now. A policy that steers from there does not overshoot."""
-    limits = scenario.uavs
-    if limits.acceleration_mps2 is None:
+@jit
+def _resting_m(p: Parameters, position_m: Vector, velocity_mps: Vector) -> Vector:
+    """Where a UAV would stop if it braked now. A policy that steers from there does not overshoot."""
+    if math.isinf(p.acceleration_mps2):
         return position_m
-    braking_s = length(velocity_mps)[..., None] / (_BRAKING_SHARE * limits.acceleration_mps2)
-    east_m, north_m, up_m = _xyz(position_m + velocity_mps * braking_s / 2)
-    return side_by_side(up_m, [east_m, north_m, up_m.clip(*limits.altitude_m)])
+    braking_s = braking_time_s(length(velocity_mps), _BRAKING_SHARE * p.acceleration_mps2)
+    east_m, north_m, up_m = plus(position_m, braking_s, velocity_mps)
+    return east_m, north_m, clip(up_m, p.lowest_m, p.highest_m)
+
+
+@kernel(nanoseconds=5)
+def _observe(
+    episode: int, p: Parameters, state: State, slots: Ints1, first_uav: int, seen: Observation
+) -> None:
+    (batch, uavs, devices), in_service = state.gain.shape, 0.0
+    rows, slot = len(seen.own) // batch, slots[episode] if len(slots) else state.slot
+    for uav in range(uavs):
+        in_service += state.uav_battery_j[episode, uav] > 0
+    for offset in range(rows):
+        uav, row = first_uav + offset, episode * rows + offset
+        for device in range(devices):
+            at, columns = (episode, device), seen.devices[row, device]
+            columns[0], columns[1] = (
+                state.device_position_m[episode, device, 0],
+                state.device_position_m[episode, device, 1],
+            )
+            columns[2], columns[3], columns[4] = 0.0, state.bits[at], state.cycles_per_bit[at]
+            columns[5], columns[6] = max(state.deadline_s[at] - p.delay_s, 0.0), state.device_battery_j[at]
+            columns[7], columns[8] = state.gain[episode, uav, device], state.success_rate[at]
+
+        velocity_mps = vector(state.uav_velocity_mps[episode, uav])
+        here_m = _resting_m(p, vector(state.uav_position_m[episode, uav]), velocity_mps)
+        store(seen.fleet[row, 0], here_m)
+        for place in range(1, uavs):
+            peer = episode, (uav + place) % uavs
+            present = state.uav_battery_j[peer] > 0
+            store(
+                seen.fleet[row, place],
+                vector(state.uav_position_m[peer]) if present else (ABSENT_M, ABSENT_M, ABSENT_M),
+            )
+
+        own = (
+            here_m[0], here_m[1], here_m[2], p.server_x_m, p.server_y_m, 0.0, slot * p.slot_s, max(in_service, 1.0),
+            float(devices), velocity_mps[0], velocity_mps[1], velocity_mps[2], state.uav_battery_j[episode, uav],
+            np.float64(state.backhaul_gain[episode, uav]), max(p.slots - slot, 1.0), float(p.max_devices),
+            p.server_cpu_hz, p.uav_cpu_hz, p.uplink_hz, p.backhaul_hz, p.noise_w_per_hz, p.device_min_w,
+            p.device_max_w, p.uav_max_w, p.speed_mps, p.climb_mps, p.longest_deadline_s - p.delay_s,
+        )  # fmt: skip
+        for column, value in enumerate(own):
+            seen.own[row, column] = value

@@ -10,7 +10,8 @@ from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import check_format, read_limited
 from muav_mec.errors import InputError
 from muav_mec.model.arrays import Array
-from muav_mec.policy.mappings import MAPPINGS, MappedPolicy, find_mapping
+from muav_mec.policy.base import Policy
+from muav_mec.policy.mappings import MAPPINGS, find_mapping
 from muav_mec.policy.observation import DEVICE_COLUMNS, OWN_COLUMNS, Observation, trial_observation
 from muav_mec.policy.proposal import PER_DEVICE_COLUMNS, PER_UAV_COLUMNS, Proposal, unpack
 
@@ -43,22 +44,23 @@ def policy_metadata(mapping: str = "weights") -> dict[str, str]:
     return {FORMAT_KEY: str(POLICY_FORMAT), CONTRACT_KEY: json.dumps(CONTRACT | {"outputs": outputs})}
 
 
-class OnnxPolicy(MappedPolicy):
-    """A decentralised actor on each UAV, and the server's allocation."""
+class OnnxPolicy(Policy):
+    """A decentralised actor on each UAV, and the allocation."""
 
     def __init__(self, scenario: Scenario, path: Path) -> None:
         self._session = _open(path)
         one_row = any(tensor.shape[:1] == [1] for tensor in self._session.get_inputs())
         self._rows_per_run = 1 if one_row else max(1, _PAIRS_PER_RUN // scenario.devices.count)
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
-        super().__init__(scenario, _mapping_of(path, self.metadata))
+        super().__init__(scenario)
+        self.mapping = _mapping_of(path, self.metadata)
         self._check_size(path)
         self._rehearse(path)
 
     def propose(self, observation: Observation) -> Proposal:
         return unpack(*self._run_in_groups(observation))
 
-    def _run_in_groups(self, observation: Observation) -> Array:
+    def _run_in_groups(self, observation: Observation) -> list[Array]:
         rows, step = len(observation.own), self._rows_per_run
         if rows <= step:
             return self._run(*observation)
@@ -67,8 +69,8 @@ class OnnxPolicy(MappedPolicy):
         )
         return [np.concatenate(parts) for parts in zip(*groups, strict=True)]
 
-    def _run(self, devices: Array, fleet: Array, own: Array) -> Array:
-        return self._session.run(_OUTPUTS, {"devices": devices, "fleet": fleet, "own": own})
+    def _run(self, devices: Array, fleet: Array, own: Array) -> list[Array]:
+        return list(self._session.run(_OUTPUTS, {"devices": devices, "fleet": fleet, "own": own}))
 
     def _check_size(self, path: Path) -> None:
         """A flat network fixes the second axis of its inputs."""

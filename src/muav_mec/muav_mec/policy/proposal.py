@@ -1,13 +1,11 @@
-"""What a UAV asks of the ground server, and the two halves that every policy has."""
+"""What a UAV's policy asks of the allocation."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from muav_mec.config.scenario import Scenario
-from muav_mec.model.arrays import Array
-from muav_mec.model.records import Action, State
-from muav_mec.policy.observation import Observation, observe
+from muav_mec.model.arrays import Array, Floats1, Floats2
+from muav_mec.model.records import State
 
 # The columns of the two outputs of a policy's ONNX file.
 PER_DEVICE_COLUMNS = ("bid", "priority", "uplink_weight", "cpu_weight", "device_power_w")
@@ -17,47 +15,32 @@ PER_UAV_COLUMNS = ("backhaul_weight", "uav_power_w", "vx_mps", "vy_mps", "vz_mps
 class Proposal(NamedTuple):
     """One row for each row of the observation. Weights are logs of factors: zero keeps the prior."""
 
-    bid: Array  # [row, device] the highest bid above zero wins the device
-    priority: Array  # [row, device] the lowest are shed when not all tasks fit
-    uplink_weight: Array  # [row, device]
-    cpu_weight: Array  # [row, device] claim on the UAV's CPU; the server computes the rest of the task
-    device_power_w: Array  # [row, device]
-    backhaul_weight: Array  # [row]
-    uav_power_w: Array  # [row]
-    velocity_mps: Array  # [row, 3]
+    bid: Floats2  # [row, device] the highest bid above zero wins the device
+    priority: Floats2  # [row, device] tasks are admitted from the highest down
+    uplink_weight: Floats2  # [row, device]
+    cpu_weight: Floats2  # [row, device] claim on the UAV's CPU; the server computes the rest of the task
+    device_power_w: Floats2  # [row, device]
+    backhaul_weight: Floats1  # [row]
+    uav_power_w: Floats1  # [row]
+    velocity_mps: Floats2  # [row, 3]
 
 
 def unpack(per_device: Array, per_uav: Array) -> Proposal:
     """Name the columns of an actor's two outputs."""
-    # Spelt out: a loop here is a twentieth of a UAV's whole decision.
-    return Proposal(
-        per_device[..., 0], per_device[..., 1], per_device[..., 2], per_device[..., 3], per_device[..., 4],
-        per_uav[..., 0], per_uav[..., 1], per_uav[..., 2:],
-    )  # fmt: skip
+    return _named(per_device.transpose(2, 0, 1).copy(), per_uav[:, :2].T.copy(), per_uav[:, 2:].copy())
 
 
 def blank_proposal(rows: int, devices: int) -> Proposal:
     """No bids, and hovering."""
-    per_device = np.zeros((rows, devices, len(PER_DEVICE_COLUMNS)), np.float32)
-    return unpack(per_device, np.zeros((rows, len(PER_UAV_COLUMNS)), np.float32))
+    per_device = np.zeros((len(PER_DEVICE_COLUMNS), rows, devices), np.float32)
+    return _named(per_device, np.zeros((2, rows), np.float32), np.zeros((rows, 3), np.float32))
 
 
-class Policy:
-    """`propose` runs on each UAV and `grant` on the ground server. A central policy has only `grant`."""
+def _named(task: Array, link: Array, velocity_mps: Array) -> Proposal:
+    return Proposal(task[0], task[1], task[2], task[3], task[4], link[0], link[1], velocity_mps)
 
-    # What `grant` takes a proposal to mean. UAVs and server can run different policies of one mapping.
-    mapping = "central"
 
-    def __init__(self, scenario: Scenario) -> None:
-        self.scenario = scenario
-
-    def propose(self, observation: Observation) -> Proposal:
-        return blank_proposal(*observation.devices.shape[:2])
-
-    def grant(self, state: State, proposal: Proposal) -> Action:
-        """Decide the slot, given every UAV's proposal in the order of their ids."""
-        raise NotImplementedError
-
-    def act(self, state: State) -> Action:
-        """Both halves in one process."""
-        return self.grant(state, self.propose(observe(self.scenario, state)))
+def blank_rows(state: State, uav: int | None) -> Proposal:
+    """For one UAV of each episode, or for all."""
+    batch, uavs, devices = state.gain.shape
+    return blank_proposal(batch * uavs if uav is None else batch, devices)

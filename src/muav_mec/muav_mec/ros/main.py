@@ -33,7 +33,7 @@ def main() -> int:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = node_class()
-        node.work(stop)
+        node.spin(stop)
         node.destroy_node()
     except (InputError, NodeError) as error:
         print(f"{name}: {error}", file=sys.stderr)

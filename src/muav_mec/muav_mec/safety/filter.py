@@ -1,113 +1,169 @@
-"""From the velocity that a policy wants to one that is safe. A pure function of what it is given."""
+"""From the velocity that a policy wants to one that is safe."""
 
-from typing import NamedTuple
+import math
 
 import numpy as np
 
-from muav_mec.model.arrays import Array, length
-from muav_mec.model.mobility import shorten, shorten_level_and_vertical
-from muav_mec.safety.braking import Braking
-from muav_mec.safety.half_spaces import HalfSpaces, PeerStates, fence_walls, peer_walls
-from muav_mec.safety.homing import Homing, Phase
+from muav_mec.compiled import jit, kernel
+from muav_mec.config.airspace import fence_through
+from muav_mec.config.scenario import Scenario
+from muav_mec.model.arrays import Array, Doubles2, Doubles3, Floats3, Ints2
+from muav_mec.model.elementwise import clip
+from muav_mec.model.mobility import next_velocity_mps
+from muav_mec.model.parameters import Parameters, parameters
+from muav_mec.model.vectors import (
+    ZERO,
+    Vector,
+    dot,
+    length,
+    plus,
+    scaled,
+    shorten_level_and_vertical,
+    store,
+    vector,
+)
+from muav_mec.safety.braking import Margins, stopping_s
+from muav_mec.safety.half_spaces import PeerStates, add_fence, add_peers
+from muav_mec.safety.homing import Phase, band_m, way_home
 
-_PASSES = 4  # Each slides the velocity along one more wall.
-_ROUNDING_M = 1e-3  # Kept from every wall, so that a float32 command never crosses one.
-_SIDESTEP = 0.5  # Of the speed that a wall takes away. It gets a UAV home past a peer that is dead ahead.
+_PASSES = 4  # Each slides the velocity along one more plane.
+_ROUNDING_M = 1e-3  # Kept from every plane, so that a float32 command never crosses one.
+_SIDESTEP = 0.5  # Of the speed that a plane takes away. It gets a UAV home past a peer that is dead ahead.
 # Of the margin and the reaction time. A real vehicle is slowed this much sooner than it must be, or its lag
 # and the noise in its pose would bring on a full stop several times a second.
 _CUSHION = 0.5
 
 
-class Memory(NamedTuple):
-    phase: Array  # [batch, own] a `Phase`
-    home_m: Array  # [batch, own, 2]
-
-
-def launched_at(position_m: Array) -> Memory:
-    return Memory(np.full(position_m.shape[:2], Phase.FOLLOWING.value), position_m[..., :2])
-
-
-def _aside(normal: Array) -> Array:
-    """At right angles to a wall's normal, and to the right, so that two UAVs that meet agree."""
-    overhead = abs(normal[..., 2:]) > 0.99
-    return normal[..., [1, 0, 2]] * (1, -1, 0) + overhead * normal[..., ::-1] * (-1, 0, 1)
-
-
 class SafetyFilter:
-    """The filter of one UAV, or of each. Each reads only its own battery and wish, and the beacons."""
+    """The filter of each UAV in `home_m` [batch, own, 2 or 3], which starts at UAV `first_uav`.
 
-    def __init__(self, braking: Braking, uav: int | None = None) -> None:
-        self.braking, self._uavs = braking, braking.scenario.uavs
-        self._own = np.arange(self._uavs.count) if uav is None else np.array([uav])
-        self.homing = Homing(braking, self._own)
+    Each reads only its own battery and wish, and the beacons. `phase` [batch, own] is all that it remembers.
+    """
 
-    def step(
-        self, memory: Memory, traffic: PeerStates, battery_j: Array, wanted_mps: Array
-    ) -> tuple[Memory, Array]:
-        """The memory for the next step, and the command [batch, own, 3]."""
-        if not np.isfinite(traffic.position_m.sum() + traffic.velocity_mps.sum() + traffic.age_s.sum()):
-            return memory, np.zeros(wanted_mps.shape, np.float32)
-        position_m, flown_mps = traffic.position_m[:, self._own], traffic.velocity_mps[:, self._own]
-        phase = self.homing.advance(memory.phase, position_m, memory.home_m, battery_j)
-        wanted_mps = np.where(np.isfinite(wanted_mps).all(-1, keepdims=True), wanted_mps, 0).astype(float)
-        returning = (phase != Phase.FOLLOWING)[..., None]
-        if returning.any():
-            wanted_mps = np.where(
-                returning, self.homing.velocity_mps(phase, position_m, memory.home_m), wanted_mps
+    def __init__(self, scenario: Scenario, margins: Margins, home_m: Array, first_uav: int = 0) -> None:
+        self._constants = (
+            parameters(scenario),
+            margins,
+            np.column_stack(fence_through(scenario.fence_m)),
+            first_uav,
+        )
+        self._home_m = np.array(home_m[..., :2], float, order="C")
+        self.phase = np.full(home_m.shape[:2], Phase.FOLLOWING.value)
+
+    def step(self, fleet: PeerStates, battery_j: Doubles2, wanted_mps: Floats3) -> Floats3:
+        """[batch, own, 3] the commands."""
+        command_mps = np.zeros(wanted_mps.shape, np.float32)
+        _filter(
+            (*self.phase.shape, fleet.age_s.shape[1]), *self._constants, self._home_m, self.phase, fleet, battery_j,
+            wanted_mps, command_mps,
+        )  # fmt: skip
+        return command_mps
+
+
+@jit
+def _horizon_s(p: Parameters, margins: Margins, speed_mps: float) -> float:
+    return p.slot_s + stopping_s(p, margins, speed_mps)
+
+
+@jit
+def _aside(normal: Vector) -> Vector:
+    """At right angles to a plane's normal, and to the right, so that two UAVs that meet agree."""
+    east, north, up = normal
+    return (north - up, -east, east) if abs(up) > 0.99 else (north, -east, 0.0)
+
+
+@jit
+def _slide(
+    p: Parameters,
+    margins: Margins,
+    half_spaces: Doubles2,
+    altitude_m: float,
+    velocity_mps: Vector,
+    flown_mps: Vector,
+    sidestep: bool,
+) -> Vector:
+    """Take away as much speed towards each plane as the UAV could not stop from."""
+    horizon_s = (
+        _horizon_s(p, margins, max(length(velocity_mps), length(flown_mps))) + _CUSHION * margins.reaction_s
+    )
+    (low_m, high_m), cushion_m = band_m(p, margins), _CUSHION * margins.position_m
+    band_cushion_m = min(cushion_m, (high_m - low_m) / 2)
+    least_mps = (low_m + band_cushion_m - altitude_m) / horizon_s
+    most_mps = (high_m - band_cushion_m - altitude_m) / horizon_s
+    for turn in range(_PASSES + 1):
+        velocity_mps = velocity_mps[0], velocity_mps[1], clip(velocity_mps[2], least_mps, most_mps)
+        excess_mps, outward = 0.0, ZERO
+        for half_space in half_spaces:
+            over_mps = (
+                dot(vector(half_space), velocity_mps) - (half_space[3] - cushion_m - _ROUNDING_M) / horizon_s
             )
+            if over_mps > excess_mps:
+                excess_mps, outward = over_mps, vector(half_space)
+        if excess_mps == 0 or turn == _PASSES:
+            break
+        velocity_mps = plus(velocity_mps, -excess_mps, plus(outward, -_SIDESTEP * sidestep, _aside(outward)))
+    return shorten_level_and_vertical(velocity_mps, p.speed_mps, p.climb_mps)
 
-        walls = fence_walls(self.braking, position_m)
-        free = traffic.age_s[:, self._own] <= self.braking.fresh_s
-        if peers := peer_walls(self.braking, traffic, self._own):
-            walls, free = walls.plus(peers[0]), free & ~peers[1]
-        (low_m, high_m), altitude_m = self.homing.band_m, position_m[..., 2]
-        below_m, above_m = altitude_m - low_m, high_m - altitude_m
-        command_mps = self._slide(self._bounded(wanted_mps), flown_mps, walls, below_m, above_m, returning)
 
+@jit
+def _stops_short(
+    p: Parameters, margins: Margins, half_spaces: Doubles2, altitude_m: float, velocity_mps: Vector
+) -> bool:
+    path_m, (low_m, high_m) = (
+        scaled(velocity_mps, _horizon_s(p, margins, length(velocity_mps))),
+        band_m(p, margins),
+    )
+    headroom_m = high_m - altitude_m if path_m[2] > 0 else altitude_m - low_m
+    inside = abs(path_m[2]) <= max(headroom_m, 0.0) + _ROUNDING_M**2
+    for half_space in half_spaces:
+        inside &= dot(vector(half_space), path_m) <= max(half_space[3], 0.0)
+    return inside
+
+
+@kernel(nanoseconds=50)
+def _filter(
+    episode: int,
+    p: Parameters,
+    margins: Margins,
+    fence: Doubles2,
+    first_uav: int,
+    home_m: Doubles3,
+    phase: Ints2,
+    fleet: PeerStates,
+    battery_j: Doubles2,
+    wanted_mps: Floats3,
+    command_mps: Floats3,
+) -> None:
+    uavs = fleet.age_s.shape[1]
+    for uav in range(uavs):
+        pose = length(vector(fleet.position_m[episode, uav])) + length(
+            vector(fleet.velocity_mps[episode, uav])
+        )
+        if not math.isfinite(pose + fleet.age_s[episode, uav]):
+            return
+    rows = np.empty((len(fence) + uavs, 4))
+    for own in range(phase.shape[1]):
+        at, uav = (episode, own), first_uav + own
+        position_m, flown_mps = (
+            vector(fleet.position_m[episode, uav]),
+            vector(fleet.velocity_mps[episode, uav]),
+        )
+        launch_m = home_m[episode, own, 0], home_m[episode, own, 1], 0.0
+        phase[at], velocity_mps = way_home(
+            p, margins, uav, uavs, phase[at], position_m, launch_m, battery_j[at]
+        )
+        returning = phase[at] != Phase.FOLLOWING
+        if not returning and math.isfinite(length(vector(wanted_mps[at]))):
+            velocity_mps = vector(wanted_mps[at])
+
+        count, trapped = add_peers(
+            episode, p, margins, fleet, uav, rows, add_fence(fence, margins, position_m, rows)
+        )
+        velocity_mps = shorten_level_and_vertical(velocity_mps, p.speed_mps, p.climb_mps)
+        velocity_mps = _slide(p, margins, rows[:count], position_m[2], velocity_mps, flown_mps, returning)
         # Both must stop short: what the UAV flies next, and the command, which it may be left with.
-        for velocity_mps in self._outcomes_mps(command_mps, flown_mps):
-            path_m = velocity_mps * self._horizon_s(length(velocity_mps))[..., None]
-            free &= (walls.along(path_m) <= walls.room_m.clip(0, None)).all(-1)
-            headroom_m = np.where(path_m[..., 2] > 0, above_m, below_m)
-            free &= abs(path_m[..., 2]) <= headroom_m.clip(0, None) + _ROUNDING_M**2
-        return memory._replace(phase=phase), (command_mps * free[..., None]).astype(np.float32)
-
-    def _bounded(self, velocity_mps: Array) -> Array:
-        return shorten_level_and_vertical(velocity_mps, self._uavs.speed_mps, self._uavs.climb_mps)
-
-    def _horizon_s(self, speed_mps: Array) -> Array:
-        return self.braking.scenario.slot_s + self.braking.stopping_s(speed_mps)
-
-    def _slide(
-        self,
-        velocity_mps: Array,
-        flown_mps: Array,
-        walls: HalfSpaces,
-        below_m: Array,
-        above_m: Array,
-        sidestep: Array,
-    ) -> Array:
-        """Take away as much speed towards each wall as the UAV could not stop from."""
-        horizon_s = self._horizon_s(np.maximum(length(velocity_mps), length(flown_mps)))
-        horizon_s = horizon_s + _CUSHION * self.braking.reaction_s
-        cushion_m = _CUSHION * self.braking.margin_m
-        limit_mps = (walls.room_m - cushion_m - _ROUNDING_M) / horizon_s[..., None]
-        cushion_m = min(cushion_m, (self.homing.band_m[1] - self.homing.band_m[0]) / 2)
-        climb_mps = (cushion_m - below_m) / horizon_s, (above_m - cushion_m) / horizon_s
-        velocity_mps[..., 2] = velocity_mps[..., 2].clip(*climb_mps)
-        for _ in range(_PASSES):
-            excess_mps = walls.along(velocity_mps) - limit_mps
-            if excess_mps.max() <= 0:
-                break
-            worst = np.take_along_axis(walls.outward, excess_mps.argmax(-1)[..., None, None], 2)[:, :, 0]
-            if sidestep.any():
-                worst = worst - _SIDESTEP * sidestep * _aside(worst)
-            velocity_mps -= excess_mps.max(-1, keepdims=True).clip(0, None) * worst
-            velocity_mps[..., 2] = velocity_mps[..., 2].clip(*climb_mps)
-        return self._bounded(velocity_mps)
-
-    def _outcomes_mps(self, command_mps: Array, flown_mps: Array) -> list[Array]:
-        if self._uavs.acceleration_mps2 is None:
-            return [command_mps]
-        change_mps = self._uavs.acceleration_mps2 * self.braking.scenario.slot_s
-        return [command_mps, flown_mps + shorten(command_mps - flown_mps, change_mps)]
+        free = fleet.age_s[episode, uav] <= margins.fresh_s and not trapped
+        for outcome_mps in (velocity_mps, next_velocity_mps(p, flown_mps, velocity_mps)):
+            free &= _stops_short(p, margins, rows[:count], position_m[2], outcome_mps)
+        if free:
+            store(command_mps[at], velocity_mps)

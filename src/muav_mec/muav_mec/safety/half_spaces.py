@@ -1,16 +1,18 @@
-"""The flat walls that bound where a UAV's braking path may lie: the fence, and one towards each peer.
+"""The half-spaces in which a UAV's braking path must lie: one for each side of the fence, and for each peer.
 
 Two UAVs find the same plane between their braking paths, and each keeps to its half of the spare distance.
-Braking only shortens a path, so it is always safe, and the paths stay apart for ever.
+Braking only shortens a path, so it is always safe, and the paths stay apart for ever. A half-space is a row
+of four numbers: the unit vector out of it, and the distance from the UAV to its plane, negative beyond it.
 """
 
 from typing import NamedTuple
 
-import numpy as np
-
-from muav_mec.config.airspace import fence_through
-from muav_mec.model.arrays import Array, length, row_sum
-from muav_mec.safety.braking import Braking
+from muav_mec.compiled import jit
+from muav_mec.model.arrays import Doubles2, Doubles3
+from muav_mec.model.elementwise import clip
+from muav_mec.model.parameters import Parameters
+from muav_mec.model.vectors import ZERO, Vector, dot, length, minus, plus, scaled, store, vector
+from muav_mec.safety.braking import Margins, apart_m, coasting_m, stopping_s, top_speed_mps
 
 _TINY = 1e-12
 
@@ -18,66 +20,82 @@ _TINY = 1e-12
 class PeerStates(NamedTuple):
     """The fleet as last heard of. A UAV that was never heard could be anywhere, and its age is inf."""
 
-    position_m: Array  # [batch, uav, 3]
-    velocity_mps: Array  # [batch, uav, 3]
-    age_s: Array  # [batch, uav]
+    position_m: Doubles3  # [batch, uav, 3]
+    velocity_mps: Doubles3  # [batch, uav, 3]
+    age_s: Doubles2  # [batch, uav]
 
 
-class HalfSpaces(NamedTuple):
-    outward: Array  # [batch, own, wall, 3] unit vectors
-    room_m: Array  # [batch, own, wall] from the UAV to the wall; negative beyond it
-
-    def along(self, vector: Array) -> Array:
-        """[batch, own, wall] the part of a vector [batch, own, 3] that points at each wall."""
-        return np.einsum("...wi,...i->...w", self.outward, vector)
-
-    def plus(self, other: "HalfSpaces") -> "HalfSpaces":
-        return HalfSpaces._make(np.concatenate(parts, axis=2) for parts in zip(self, other, strict=True))
+@jit
+def add_fence(fence: Doubles2, margins: Margins, position_m: Vector, half_spaces: Doubles2) -> int:
+    """`fence` has each side's outward vector and its offset. Returns the number of rows filled."""
+    for side in range(len(fence)):
+        outward = fence[side, 0], fence[side, 1], 0.0
+        store(half_spaces[side], outward)
+        half_spaces[side, 3] = fence[side, 2] - dot(outward, position_m) - margins.position_m
+    return len(fence)
 
 
-def fence_walls(braking: Braking, position_m: Array) -> HalfSpaces:
-    fence = fence_through(braking.scenario.fence_m)
-    room_m = fence.room_m(position_m) - braking.margin_m
-    outward = np.zeros((*room_m.shape, 3))
-    outward[..., :2] = fence.outward
-    return HalfSpaces(outward, room_m)
-
-
-def peer_walls(braking: Braking, traffic: PeerStates, own: Array) -> tuple[HalfSpaces, Array] | None:
-    """The walls of the UAVs `own`, and [batch, own] who is in a silent peer's zone. None if all are far.
+@jit
+def add_peers(
+    episode: int,
+    p: Parameters,
+    margins: Margins,
+    fleet: PeerStates,
+    uav: int,
+    half_spaces: Doubles2,
+    count: int,
+) -> tuple[int, bool]:
+    """Fill more rows after the first `count`. Returns their new number, and whether the UAV must stop.
 
     A silent peer takes no part, so the whole ball that it may have coasted into is kept out of.
     """
-    apart_m, is_peer = braking.apart_m, own[:, None] != np.arange(traffic.age_s.shape[1])
-    offset_m = traffic.position_m[:, None] - traffic.position_m[:, own, None]
-    speed_mps = length(traffic.velocity_mps)
-    fastest_mps = max(speed_mps.max(), braking.top_speed_mps)
-    if not ((length(offset_m) < apart_m + 5 * braking.coasting_m(fastest_mps) + 1) & is_peer).any():
-        return None
+    apart, trapped = apart_m(p, margins), False
+    here_m, own_path_m = vector(fleet.position_m[episode, uav]), _path_m(episode, p, margins, fleet, uav)
+    own_mps = length(vector(fleet.velocity_mps[episode, uav]))
+    for peer in range(fleet.age_s.shape[1]):
+        offset_m = minus(vector(fleet.position_m[episode, peer]), here_m)
+        speed_mps = length(vector(fleet.velocity_mps[episode, peer]))
+        reach_m = apart + 5 * coasting_m(p, margins, max(speed_mps, own_mps, top_speed_mps(p))) + 1
+        if peer == uav or length(offset_m) >= reach_m:
+            continue
+        silent, peer_path_m = (
+            fleet.age_s[episode, peer] > margins.fresh_s,
+            _path_m(episode, p, margins, fleet, peer),
+        )
+        between_m = _shortest_link_m(own_path_m, offset_m, peer_path_m)
+        outward = scaled(between_m, 1 / (length(between_m) + _TINY))
+        used_m = max(dot(outward, own_path_m), 0.0)
+        spare_m = dot(outward, offset_m) + min(dot(outward, peer_path_m), 0.0) - used_m - apart
+        if silent:
+            spare_m -= coasting_m(p, margins, speed_mps)
+            trapped |= spare_m < 0
+        if apart > 0:
+            trapped |= length(between_m) < _TINY**0.5  # Paths that cross have no plane between them.
+            store(half_spaces[count], outward)
+            half_spaces[count, 3] = used_m + max(spare_m, 0.0) * (1.0 if silent else 0.5)
+            count += 1
+    return count, trapped
 
-    silent = traffic.age_s > braking.fresh_s
-    path_s = np.where(silent, 0, braking.stopping_s(speed_mps) + traffic.age_s)
-    path_m = traffic.velocity_mps * path_s[..., None]
-    own_path_m, peer_path_m = path_m[:, own, None], path_m[:, None]
-    between_m = _shortest_link_m(own_path_m, offset_m, peer_path_m)
-    outward = between_m / (length(between_m)[..., None] + _TINY)
-    used_m = row_sum(outward * own_path_m).clip(0, None)
-    peer_m = row_sum(outward * offset_m) + row_sum(outward * peer_path_m).clip(None, 0)
-    spare_m = peer_m - used_m - apart_m - (silent * braking.coasting_m(speed_mps))[:, None]
-    room_m = used_m + spare_m.clip(0, None) * np.where(silent, 1, 0.5)[:, None]
-    # Paths that cross have no plane between them, and braking is all that is left.
-    crossed = length(between_m) < _TINY**0.5 * np.sign(apart_m)
-    trapped = ((silent[:, None] & (spare_m < 0) | crossed) & is_peer).any(-1)
-    return HalfSpaces(outward, np.where(is_peer & (apart_m > 0), room_m, np.inf)), trapped
+
+@jit
+def _path_m(episode: int, p: Parameters, margins: Margins, fleet: PeerStates, uav: int) -> Vector:
+    age_s, velocity_mps = fleet.age_s[episode, uav], vector(fleet.velocity_mps[episode, uav])
+    if age_s > margins.fresh_s:
+        return ZERO
+    return scaled(velocity_mps, stopping_s(p, margins, length(velocity_mps)) + age_s)
 
 
-def _shortest_link_m(first_m: Array, offset_m: Array, second_m: Array) -> Array:
+@jit
+def _shortest_link_m(first_m: Vector, offset_m: Vector, second_m: Vector) -> Vector:
     """From the segment that runs from 0 to `first_m`, to the one from `offset_m` along `second_m`."""
-    first2, second2 = row_sum(first_m * first_m) + _TINY, row_sum(second_m * second_m) + _TINY
-    both = row_sum(first_m * second_m)
-    on_first, on_second = row_sum(first_m * offset_m), row_sum(second_m * offset_m)
-    skew = (first2 * second2 - both * both).clip(_TINY**3, None)
-    along_first = ((on_first * second2 - both * on_second) / skew).clip(0, 1)
-    along_second = ((along_first * both - on_second) / second2).clip(0, 1)
-    along_first = ((along_second * both + on_first) / first2).clip(0, 1)
-    return offset_m + along_second[..., None] * second_m - along_first[..., None] * first_m
+    first2, second2, both = (
+        dot(first_m, first_m) + _TINY,
+        dot(second_m, second_m) + _TINY,
+        dot(first_m, second_m),
+    )
+    on_first, on_second = dot(first_m, offset_m), dot(second_m, offset_m)
+    skew = max(first2 * second2 - both * both, _TINY**3)
+    along_first = clip((on_first * second2 - both * on_second) / skew, 0.0, 1.0)
+    along_second = clip((along_first * both - on_second) / second2, 0.0, 1.0)
+    along_first = clip((along_second * both + on_first) / first2, 0.0, 1.0)
+    return plus(plus(offset_m, along_second, second_m), -along_first, first_m)

@@ -2,11 +2,12 @@
 
 from enum import IntEnum
 
-import numpy as np
-
-from muav_mec.model.arrays import Array, length
+from muav_mec.compiled import jit
 from muav_mec.model.energy import propulsion_w
-from muav_mec.safety.braking import Braking
+from muav_mec.model.mobility import approach_time_s
+from muav_mec.model.parameters import Parameters
+from muav_mec.model.vectors import ZERO, Vector, length, level_length, minus
+from muav_mec.safety.braking import Margins, apart_m
 
 _ARRIVED_M = 1.0
 _SETTLING_S = 1.0
@@ -24,38 +25,49 @@ class Phase(IntEnum):
     AT_HOME = 4
 
 
-class Homing:
-    def __init__(self, braking: Braking, own: Array) -> None:
-        scenario, uavs = braking.scenario, braking.scenario.uavs
-        self._braking = braking
-        margin_m = min(braking.margin_m, (uavs.altitude_m[1] - uavs.altitude_m[0]) / 2)
-        self.band_m = low_m, high_m = uavs.altitude_m[0] + margin_m, uavs.altitude_m[1] - margin_m
-        layer_m = _LAYER_SPACING * braking.apart_m
-        # From the floor up, and above the floor itself, where serving UAVs gather.
-        self.altitude_m = low_m + (own + 1) * min(layer_m, (high_m - low_m) / uavs.count)
-        self._power_w = propulsion_w(np.array([[0, 0, 0], [uavs.speed_mps, 0, 0]], float)).max()
-        self._reserve_j = scenario.safety.battery_reserve * uavs.battery_j
+@jit
+def band_m(p: Parameters, margins: Margins) -> tuple[float, float]:
+    margin_m = min(margins.position_m, (p.highest_m - p.lowest_m) / 2)
+    return p.lowest_m + margin_m, p.highest_m - margin_m
 
-    def advance(self, phase: Array, position_m: Array, home_m: Array, battery_j: Array) -> Array:
-        uavs = self._braking.scenario.uavs
-        vertical_m = abs(self.altitude_m - position_m[..., 2]) + (self.altitude_m - self.band_m[0])
-        home_s = length(home_m - position_m[..., :2]) / max(uavs.speed_mps, _SLOWEST_MPS)
-        home_s += vertical_m / max(uavs.climb_mps, _SLOWEST_MPS)
-        low = battery_j <= self._reserve_j + self._power_w * home_s
-        if not phase.any():
-            return phase + low
-        near_m = _ARRIVED_M + 2 * self._braking.margin_m
-        arrived = length(self._target_m(phase, position_m, home_m) - position_m) < near_m
-        return phase + np.where(phase == Phase.FOLLOWING, low, arrived & (phase < Phase.AT_HOME))
 
-    def velocity_mps(self, phase: Array, position_m: Array, home_m: Array) -> Array:
-        offset_m = self._target_m(phase, position_m, home_m) - position_m
-        # The altitude is kept for itself, however far there is still to go.
-        to_go_m = np.stack([*[length(offset_m[..., :2])] * 2, abs(offset_m[..., 2])], axis=-1)
-        braking_s = np.sqrt(to_go_m / (self._braking.scenario.uavs.acceleration_mps2 or np.inf))
-        return offset_m / np.maximum(braking_s, _SETTLING_S + self._braking.reaction_s)
+@jit
+def way_home(
+    p: Parameters,
+    margins: Margins,
+    uav: int,
+    uavs: int,
+    phase: int,
+    position_m: Vector,
+    home_m: Vector,
+    battery_j: float,
+) -> tuple[int, Vector]:
+    """The UAV's next phase, and the velocity that it wants unless that is FOLLOWING."""
+    low_m, high_m = band_m(p, margins)
+    # From the floor up, and above the floor itself, where serving UAVs gather.
+    altitude_m = low_m + (uav + 1) * min(_LAYER_SPACING * apart_m(p, margins), (high_m - low_m) / uavs)
+    if phase == Phase.FOLLOWING:
+        vertical_m = abs(altitude_m - position_m[2]) + (altitude_m - low_m)
+        home_s = level_length(minus(home_m, position_m)) / max(p.speed_mps, _SLOWEST_MPS)
+        home_s += vertical_m / max(p.climb_mps, _SLOWEST_MPS)
+        if battery_j > p.reserve_j + max(propulsion_w(0.0), propulsion_w(p.speed_mps)) * home_s:
+            return phase, ZERO
+        phase += 1
+    elif phase < Phase.AT_HOME:
+        to_go_m = length(_offset_m(phase, position_m, home_m, altitude_m, low_m))
+        phase += to_go_m < _ARRIVED_M + 2 * margins.position_m
 
-    def _target_m(self, phase: Array, position_m: Array, home_m: Array) -> Array:
-        level_m = np.where(phase[..., None] >= Phase.TO_HOME, home_m, position_m[..., :2])
-        altitude_m = np.where(phase >= Phase.DESCENDING, self.band_m[0], self.altitude_m)
-        return np.concatenate([level_m, altitude_m[..., None]], axis=-1)
+    # The altitude is kept for itself, however far there is still to go.
+    offset_m, least_s = (
+        _offset_m(phase, position_m, home_m, altitude_m, low_m),
+        _SETTLING_S + margins.reaction_s,
+    )
+    level_s = approach_time_s(p, level_length(offset_m), least_s)
+    vertical_s = approach_time_s(p, abs(offset_m[2]), least_s)
+    return phase, (offset_m[0] / level_s, offset_m[1] / level_s, offset_m[2] / vertical_s)
+
+
+@jit
+def _offset_m(phase: int, position_m: Vector, home_m: Vector, altitude_m: float, floor_m: float) -> Vector:
+    east_m, north_m, _ = home_m if phase >= Phase.TO_HOME else position_m
+    return minus((east_m, north_m, floor_m if phase >= Phase.DESCENDING else altitude_m), position_m)

@@ -1,36 +1,57 @@
-"""What one UAV remembers of the fleet. A silent peer stays where it was last heard."""
+"""What one UAV remembers of its peers: where each was when last heard, and which the operator has cleared."""
 
 import numpy as np
 
-from muav_mec.model.arrays import Array
+from muav_mec.compiled import kernel
+from muav_mec.model.arrays import Doubles1, Doubles2, Doubles3
 from muav_mec.model.records import ABSENT_M
-from muav_mec.safety.braking import Braking
+from muav_mec.model.vectors import store, vector
 from muav_mec.safety.half_spaces import PeerStates
 
 
 class PeerTracker:
-    def __init__(self, braking: Braking) -> None:
-        uavs, self._fresh_s = braking.scenario.uavs.count, braking.fresh_s
-        self._position_m, self._velocity_mps = np.zeros((uavs, 3)), np.zeros((uavs, 3))
-        self._heard_s = np.full(uavs, -np.inf)
-        self._cleared = np.zeros(uavs, bool)
+    def __init__(self, uavs: int, fresh_s: float) -> None:
+        self._fresh_s = fresh_s
+        self._position_m, self._velocity_mps = np.zeros((1, uavs, 3)), np.zeros((1, uavs, 3))
+        self._heard_s = np.full((1, uavs), -np.inf)
+        self._cleared: set[int] = set()
 
-    def hear(self, position_m: Array, velocity_mps: Array, age_s: Array, now_s: float) -> None:
-        """Take in poses [uav, 3]. One of infinite age is no news."""
-        known = age_s < np.inf
-        self._position_m[known], self._velocity_mps[known] = position_m[known], velocity_mps[known]
-        self._heard_s[known] = now_s - age_s[known]
-        self._cleared &= age_s > self._fresh_s
+    def hear(self, position_m: Doubles3, velocity_mps: Doubles3, age_s: Doubles1, now_s: float) -> None:
+        """Take in poses [1, uav, 3]. One of infinite age is no news."""
+        _hear(
+            (1,), position_m, velocity_mps, age_s, now_s, self._position_m, self._velocity_mps, self._heard_s
+        )
+        if self._cleared:
+            self._cleared = {uav for uav in self._cleared if age_s[uav] > self._fresh_s}
 
     def silent_peers(self, own: int, now_s: float) -> list[int]:
-        kept_out_of = (now_s - self._heard_s > self._fresh_s) & ~self._cleared
-        return [int(uav) for uav in np.flatnonzero(kept_out_of) if uav != own]
+        silent = np.flatnonzero(now_s - self._heard_s > self._fresh_s).tolist()
+        return [uav for uav in silent if uav != own and uav not in self._cleared]
 
     def clear(self, uav: int) -> None:
         """Forget a peer, which the operator knows to be out of the air, until it speaks again."""
-        self._cleared[uav] = True
+        self._cleared.add(uav)
 
-    def traffic(self, now_s: float) -> PeerStates:
-        position_m = np.where(self._cleared[:, None], ABSENT_M, self._position_m)
-        age_s = np.where(self._cleared, 0, now_s - self._heard_s)
-        return PeerStates(position_m[None], self._velocity_mps[None].copy(), age_s[None])
+    def states(self, now_s: float) -> PeerStates:
+        fleet = PeerStates(self._position_m.copy(), self._velocity_mps.copy(), now_s - self._heard_s)
+        for uav in self._cleared:
+            fleet.position_m[0, uav], fleet.age_s[0, uav] = ABSENT_M, 0
+        return fleet
+
+
+@kernel(nanoseconds=0)
+def _hear(
+    episode: int,
+    position_m: Doubles3,
+    velocity_mps: Doubles3,
+    age_s: Doubles1,
+    now_s: float,
+    known_m: Doubles3,
+    known_mps: Doubles3,
+    heard_s: Doubles2,
+) -> None:
+    for uav in range(len(age_s)):
+        if age_s[uav] < np.inf:
+            store(known_m[episode, uav], vector(position_m[episode, uav]))
+            store(known_mps[episode, uav], vector(velocity_mps[episode, uav]))
+            heard_s[episode, uav] = now_s - age_s[uav]

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from muav_mec.config.scenario import Scenario
+from muav_mec.model.channel import best_overhead_gain
 from muav_mec.model.luck import Purpose, Sample, SlotSampler
+from muav_mec.model.parameters import parameters
 from muav_mec.study.ceiling import Supply, most_successes
 from muav_mec.study.evaluation import batches
 
@@ -28,9 +30,10 @@ class Bottleneck(NamedTuple):
 
 
 def long_run_ceiling(scenario: Scenario, seed: int, supply: Supply | None = None) -> Bound:
+    best_gain = best_overhead_gain(parameters(scenario))
     counts = [
-        (most_successes(scenario, draw, supply or Supply()), (draw.bits > 0).sum(-1))
-        for draw in _sample(scenario, seed)
+        (most_successes(scenario, sample, best_gain, supply or Supply()), (sample.bits > 0).sum(-1))
+        for sample in _sample(scenario, seed)
     ]
     successes, tasks = np.concatenate(counts, axis=1)
     if not tasks.any():
@@ -58,5 +61,5 @@ def _sample(scenario: Scenario, seed: int) -> Iterator[Sample]:
     tasks_per_slot = scenario.devices.count * scenario.tasks.arrival_probability
     slots = int(np.clip(_TASKS_SAMPLED / tasks_per_slot, _FEWEST_SLOTS, _MOST_SLOTS))
     _, seeds = next(batches(scenario, _FEWEST_SLOTS, seed, Purpose.EVALUATION))
-    luck = SlotSampler(scenario, seeds)
-    return (luck.draw() for _ in range(0, slots, len(seeds)))
+    sampler = SlotSampler(scenario, seeds)
+    return (sampler.sample() for _ in range(0, slots, len(seeds)))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from muav_mec.model.metrics import MetricsAccumulator
+from muav_mec.study.metrics import MetricsAccumulator
 
 
 def ci95(samples: NDArray[np.floating]) -> float | None:

@@ -5,13 +5,10 @@ from pathlib import Path
 
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.luck import Purpose, Seeds, episode_seeds
-from muav_mec.model.metrics import MetricsAccumulator
-from muav_mec.model.simulator import Simulator
+from muav_mec.policy.base import Policy
 from muav_mec.policy.catalog import load_policy
-from muav_mec.policy.proposal import Policy
-from muav_mec.safety.braking import Braking
-from muav_mec.safety.filter import SafetyFilter, launched_at
-from muav_mec.safety.half_spaces import PeerStates
+from muav_mec.study.metrics import MetricsAccumulator
+from muav_mec.study.rollout import Rollout
 from muav_mec.study.trace import Trace
 
 PolicySource = str | Path | Callable[[Scenario, Seeds], Policy]
@@ -41,19 +38,16 @@ def evaluate(
     purpose: Purpose = Purpose.EVALUATION,
 ) -> MetricsAccumulator:
     """Play episodes 0 to `episodes` - 1 of `seed`; `on_slots` is told of the slots as they are played."""
-    tally, safety = MetricsAccumulator(scenario, episodes), SafetyFilter(Braking(scenario))
+    metrics = MetricsAccumulator(scenario, episodes)
     for part, seeds in batches(scenario, episodes, seed, purpose, _PAIRS_PER_BATCH):
         player = policy(scenario, seeds) if callable(policy) else load_policy(policy, scenario, seeds)
-        simulator = Simulator(scenario, seeds)
-        memory = launched_at(simulator.state.uav_position_m)
-        while not simulator.done:
-            state = simulator.state
-            action = player.act(state)
-            traffic = PeerStates(state.uav_position_m, state.uav_velocity_mps, 0 * state.uav_battery_j)
-            memory, safe_mps = safety.step(memory, traffic, state.uav_battery_j, action.velocity_mps)
-            outcome = simulator.step(action._replace(velocity_mps=safe_mps))
-            tally.add(outcome, part)
-            if trace:
-                trace.add(state, outcome, part)
+        rollout = Rollout(scenario, seeds, leases=player.uses_leases, safety=True)
+        while not rollout.done:
+            state, truth = rollout.state, trace and rollout.truth
+            proposal = player.decide(state)
+            outcome = rollout.step(player.grant(state, proposal), proposal.bid)
+            metrics.add(outcome, part)
+            if trace and truth:
+                trace.add(truth, outcome, part)
             on_slots(len(seeds))
-    return tally
+    return metrics

@@ -13,12 +13,13 @@ from muav_mec.config.schema import check_format, validate
 from muav_mec.errors import InputError
 from muav_mec.files import atomic_write, check_writable, protect_foreign_file
 from muav_mec.model.arrays import Array
-from muav_mec.model.records import Action, Outcome, State
+from muav_mec.model.records import BACKHAUL, RESOURCES, SERVER_CPU, UNSERVED, UPLINK, Outcome, State
 
 TRACE_FORMAT = 1
 MAX_TRACE_BYTES = 2_000_000_000
 
 _FROM_OUTCOME = ("latency_s", "success", "device_energy_j", "uav_energy_j", "reward", "violations")
+_LEASED = {"lease_uplink_hz": UPLINK, "lease_backhaul_hz": BACKHAUL, "lease_server_cpu_hz": SERVER_CPU}
 _PER_UAV = ("backhaul_gain", "uav_battery_j", "uav_power_w", "backhaul_hz", "uav_energy_j")
 _VECTORS = ("uav_position_m", "uav_velocity_mps", "velocity_mps")
 _PER_DEVICE = (
@@ -34,7 +35,7 @@ class Trace:
         check_writable(path, ".npz")
         protect_foreign_file(path, "a trace", _is_trace)
         devices, uavs = scenario.devices.count, scenario.uavs.count
-        size = episodes * scenario.slots * (4 * uavs * devices + 61 * devices + 88 * uavs)
+        size = episodes * scenario.slots * (4 * uavs * devices + 69 * devices + 116 * uavs)
         if size > MAX_TRACE_BYTES:
             raise InputError(
                 f"{path}: the trace would take {size / 1e9:.1f} GB, over the limit of "
@@ -47,10 +48,15 @@ class Trace:
         self._slots = 0
 
     def add(self, state: State, outcome: Outcome, episodes: slice = slice(None)) -> None:
-        """Record one slot, given the state at its start."""
+        """Record one slot, given the true state at its start."""
         fields = state._asdict() | outcome.action._asdict()
         fields |= {name: getattr(outcome, name) for name in _FROM_OUTCOME}
-        del fields["slot"], fields["success_rate"], fields["idle_slots"]
+        del fields["slot"], fields["success_rate"], fields["idle_slots"], fields["lease_hz"]
+        lease_hz = state.lease_hz
+        if not state.lease_holder.size:
+            fields["lease_holder"] = np.full(state.bits.shape, UNSERVED)
+            lease_hz = np.zeros((*state.backhaul_gain.shape, len(RESOURCES)))
+        fields |= {name: lease_hz[..., resource] for name, resource in _LEASED.items()}
         self._device_position_m[episodes] = fields.pop("device_position_m")
         for name, values in fields.items():
             if name not in self._arrays:
@@ -82,12 +88,6 @@ class Recording(NamedTuple):
     arrays: dict[str, Array]
     episodes: int
     slots: int  # Fewer than the scenario's if the run was cut short.
-
-    def as_batch(self, episode: int) -> tuple[State, Action]:
-        """One episode's slots side by side, for the physics to work on. Success rates are not stored."""
-        fields = {name: values[episode] for name, values in self.arrays.items()}
-        fields |= {"slot": np.arange(self.slots), "success_rate": None, "idle_slots": None}
-        return State._make(map(fields.get, State._fields)), Action._make(map(fields.get, Action._fields))
 
 
 def load_trace(path: Path) -> Recording:

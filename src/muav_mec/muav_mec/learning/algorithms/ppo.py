@@ -13,11 +13,11 @@ from muav_mec.config.scenario import Scenario
 from muav_mec.learning.decision import Decision, log_chances
 from muav_mec.learning.learner import DRIFT_WEIGHT, Learner
 from muav_mec.learning.networks.actor import Actor, Choice
+from muav_mec.learning.networks.featuriser import FeatureTensors
 from muav_mec.learning.networks.plain_critic import PlainView
 from muav_mec.learning.settings import Settings
 from muav_mec.learning.storage.replay import Transitions
 from muav_mec.model.records import Action
-from muav_mec.policy.features import Features
 from muav_mec.policy.mappings import DEVICE_OUTPUTS, UAV_OUTPUTS
 
 
@@ -25,30 +25,32 @@ class Slot(NamedTuple):
     """What was seen and drawn. Every field starts [batch]; features and choices, [batch, uav]."""
 
     view: PlainView
-    features: Features
+    features: FeatureTensors
     choice: Choice
     wanted: Tensor  # [batch, 1, device] 0 for no connection, or 1 + the UAV that was drawn
     held: Tensor  # [batch, uav, device]
+    closed: Tensor  # [batch, uav, device] as in `Decision`
     log_density: Tensor  # [batch, device + uav] of each part of the action, when it was drawn
 
 
 class Ppo(Learner):
-    action_values = False
+    action_values, on_policy = False, True
 
     def __init__(self, settings: Settings, scenario: Scenario, device: torch.device) -> None:
         super().__init__(settings, scenario)
         self.finish(device)
 
-    def record(self, player: Actor, decision: Decision) -> tuple[Action, Slot]:
-        action, view = super().record(player, decision)
-        held = decision.held
-        wanted = torch.nn.functional.pad(held.new_tensor(decision.played.bid), (0, 0, 1, 0)).argmax(
-            1, keepdim=True
+    def record(self, actor: Actor, decision: Decision) -> tuple[Action, Slot]:
+        action, view = super().record(actor, decision)
+        held, closed = decision.held, decision.closed
+        bid = held.new_tensor(decision.played.bid).reshape(held.shape) + closed
+        wanted = torch.nn.functional.pad(bid, (0, 0, 1, 0)).argmax(1, keepdim=True)
+        log_density = _log_density(
+            actor, decision.features, decision.mean, decision.choice, wanted, held, closed
         )
-        log_density = _log_density(player, decision.features, decision.mean, decision.choice, wanted, held)
-        features = Features._make(rows.unflatten(0, held.shape[:2]) for rows in decision.features)
+        features = FeatureTensors._make(rows.unflatten(0, held.shape[:2]) for rows in decision.features)
         choice = Choice._make(rows.unflatten(0, held.shape[:2]) for rows in decision.choice)
-        return action, Slot(view, features, choice, wanted, held, log_density)
+        return action, Slot(view, features, choice, wanted, held, closed, log_density)
 
     @torch.no_grad()
     def review(self, played: Transitions) -> Transitions:
@@ -69,7 +71,8 @@ class Ppo(Learner):
         )
         mean = self.actor.choose(features)
         log_ratio = (
-            _log_density(self.actor, features, mean, choice, slot.wanted, slot.held) - slot.log_density
+            _log_density(self.actor, features, mean, choice, slot.wanted, slot.held, slot.closed)
+            - slot.log_density
         )
         ratio = log_ratio.clamp(max=10).exp()
         gain = torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).mean()
@@ -89,10 +92,16 @@ class Ppo(Learner):
 
 
 def _log_density(
-    actor: Actor, features: Features, mean: Choice, choice: Choice, wanted: Tensor, held: Tensor
+    actor: Actor,
+    features: FeatureTensors,
+    mean: Choice,
+    choice: Choice,
+    wanted: Tensor,
+    held: Tensor,
+    closed: Tensor,
 ) -> Tensor:
     """[batch, device + uav] less a constant, without choices for devices that the UAV did not get."""
-    bid = actor.scale(mean, features.own)[0][..., 0].reshape(held.shape)
+    bid = actor.scale(mean, features.own)[0][..., 0].reshape(held.shape) + closed
     log_stds = actor.log_std.split([DEVICE_OUTPUTS - 1, UAV_OUTPUTS])
     errors = (choice.per_device - mean.per_device)[..., 1:], choice.per_uav - mean.per_uav
     per_pair, per_uav = (

@@ -1,34 +1,23 @@
 """The decentralised actors. Each UAV runs the same one, on its own observation."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from muav_mec.learning.networks.featuriser import FeatureTensors, Featuriser
 from muav_mec.learning.settings import Settings
-from muav_mec.policy.features import (
-    FEATURES,
-    PLACE_FEATURES,
-    RECIPE,
-    Features,
-    Recipe,
-    featurise,
-    to_vector,
-    vector_size,
-)
+from muav_mec.policy.features import FEATURE_SETS, Recipe, recipe, to_vector, vector_size
 from muav_mec.policy.mappings import (
     DEVICE_OUTPUTS,
     LINK_OUTPUTS,
     MAPPINGS,
     UAV_OUTPUTS,
-    Ranges,
     action_size,
     spherical,
-    stretch,
 )
-from muav_mec.policy.observation import Observation
 
 Noise = Callable[[Tensor], Tensor]  # Draws of unit variance, shaped like its argument.
 
@@ -44,17 +33,23 @@ class Choice(NamedTuple):
     per_uav: Tensor  # [row, 1, PER_UAV_COLUMNS]
 
 
-class Featuriser(nn.Module):
-    """Keeps the recipe of the features with the weights that were trained on it."""
+class Inputs(NamedTuple):
+    """What an actor reads. A stored actor keeps its own, whatever features have been added since."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        for name, array in RECIPE._asdict().items():
-            self.register_buffer(name, torch.tensor(array))
+    recipe: Recipe
+    steering: int  # Steering reads so many of the first features.
 
-    def forward(self, devices: Tensor, fleet: Tensor, own: Tensor) -> Features:
-        recipe = Recipe._make(getattr(self, name) for name in Recipe._fields)
-        return featurise(Observation(devices, fleet, own), recipe)
+
+def current_inputs(settings: Settings) -> Inputs:
+    features, steering = FEATURE_SETS[settings.features]
+    return Inputs(recipe(features), steering)
+
+
+def stored_inputs(weights: Mapping[str, Tensor]) -> Inputs:
+    """From an actor's `state_dict`."""
+    unused = torch.zeros(1)
+    stored = Recipe._make(weights.get(f"featuriser.{name}", unused).cpu().numpy() for name in Recipe._fields)
+    return Inputs(stored, weights.get("steering.first.weight", unused).shape[-1])
 
 
 class Actor(nn.Module):
@@ -64,9 +59,10 @@ class Actor(nn.Module):
     fixed_ranges: Tensor
     unsquashed: Tensor
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, inputs: Inputs) -> None:
         super().__init__()
-        self.mapping, self.featuriser = settings.mapping, Featuriser()
+        self.mapping, self.featuriser = settings.mapping, Featuriser(inputs.recipe)
+        self.feature_count = len(inputs.recipe.offset)
         self.uav_bias = nn.Parameter(torch.tensor([0, 1.5, 0, 0, 0]))
         self.log_std = nn.Parameter(torch.full((DEVICE_OUTPUTS - 1 + UAV_OUTPUTS,), settings.log_std))
         for name, array in MAPPINGS[self.mapping].ranges._asdict().items():
@@ -75,7 +71,7 @@ class Actor(nn.Module):
         unbounded = 2 if self.mapping == "weights" else 1
         self.register_buffer("unsquashed", torch.arange(DEVICE_OUTPUTS) < unbounded)
 
-    def choose(self, features: Features) -> Choice:
+    def choose(self, features: FeatureTensors) -> Choice:
         """The mean of the action distribution."""
         raise NotImplementedError
 
@@ -107,7 +103,13 @@ class Actor(nn.Module):
 
     def scale(self, squashed: Choice, own: Tensor) -> tuple[Tensor, Tensor]:
         """The contract's `per_device` and `per_uav`."""
-        return stretch(Ranges(self.ranges, self.fixed_ranges), own, *squashed)
+        sizes = [DEVICE_OUTPUTS, DEVICE_OUTPUTS, UAV_OUTPUTS, UAV_OUTPUTS]
+        device_middle, device_reach, uav_middle, uav_reach = (own @ self.ranges + self.fixed_ranges).split(
+            sizes, -1
+        )
+        return device_middle + device_reach * squashed.per_device, (
+            uav_middle + uav_reach * squashed.per_uav
+        )[:, 0]
 
     def forward(self, devices: Tensor, fleet: Tensor, own: Tensor) -> tuple[Tensor, Tensor]:
         features = self.featuriser(devices, fleet, own)
@@ -141,14 +143,14 @@ class SetActor(Actor):
     lengths: Tensor
     mixing: Tensor
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
-        self.serving = SetNetwork(len(FEATURES), settings.width, DEVICE_OUTPUTS + LINK_OUTPUTS)
-        # Steering has its own network, blind to all but geometry, so that flight is smooth.
-        self.steering = SetNetwork(PLACE_FEATURES, settings.width * 2 // 3, 3)
+    def __init__(self, settings: Settings, inputs: Inputs) -> None:
+        super().__init__(settings, inputs)
+        self.serving = SetNetwork(self.feature_count, settings.width, DEVICE_OUTPUTS + LINK_OUTPUTS)
+        # Steering has its own network, blind to the slot's tasks and fading, so that flight is smooth.
+        self.steering = SetNetwork(inputs.steering, settings.width * 2 // 3, 3)
         self.serving.last.bias.data[:DEVICE_OUTPUTS] = _first_choice(settings)
         # Where batteries never ran low in training, a low one then changes nothing.
-        self.serving.first.weight.data[:, list(FEATURES).index("battery")] = 0
+        self.serving.first.weight.data[:, inputs.recipe.top == 0] = 0
         # Sums squares so that each output has a length of its own, but vx and vy share one (C10).
         self.register_buffer("lengths", torch.block_diag(torch.eye(2), torch.ones(2, 2), torch.eye(1)))
         # From (link outputs, pull of the devices, pull of the server, climb) to the per-UAV outputs.
@@ -157,10 +159,11 @@ class SetActor(Actor):
             "mixing", torch.block_diag(torch.eye(2), torch.cat([level, up]) * _STEERING_GAIN)
         )
 
-    def choose(self, features: Features) -> Choice:
+    def choose(self, features: FeatureTensors) -> Choice:
         values, share = features.values, features.share
         per_device, link = self.serving(values, share).split([DEVICE_OUTPUTS, LINK_OUTPUTS], -1)
-        attention, to_server, climb = self.steering(values[..., :PLACE_FEATURES], share).split(1, -1)
+        place = values[..., : self.steering.first.in_features]
+        attention, to_server, climb = self.steering(place, share).split(1, -1)
         pull = attention.clamp(-30.0, 8.0).exp() * features.to_device_m + to_server * features.to_server_m
         return Choice(per_device, share @ torch.cat([link, pull, climb], -1) @ self.mixing + self.uav_bias)
 
@@ -180,21 +183,22 @@ def mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
 class FlatActor(Actor):
     """The paper's: one MLP from all that a UAV sees to all that it decides, for one number of devices."""
 
-    def __init__(self, settings: Settings, devices: int) -> None:
-        super().__init__(settings)
-        self.layers = mlp(vector_size(devices), settings.width, action_size(devices))
+    def __init__(self, settings: Settings, inputs: Inputs, devices: int) -> None:
+        super().__init__(settings, inputs)
+        self.layers = mlp(vector_size(devices, self.feature_count), settings.width, action_size(devices))
         first = _first_choice(settings).repeat(devices)
         self.layers.get_parameter("4.bias").data[:-UAV_OUTPUTS] = first
 
-    def choose(self, features: Features) -> Choice:
-        outputs = self.layers(to_vector(features))
+    def choose(self, features: FeatureTensors) -> Choice:
+        outputs = self.layers(to_vector(features, torch.cat))
         per_device = outputs[:, :-UAV_OUTPUTS].unflatten(1, (-1, DEVICE_OUTPUTS))
         return Choice(per_device, outputs[:, None, -UAV_OUTPUTS:] + self.uav_bias)
 
     def squash_uav(self, per_uav: Tensor) -> Tensor:
         link, movement = per_uav.tanh().split([LINK_OUTPUTS, 3], -1)
-        return torch.cat([link, spherical(movement)], -1)
+        return torch.cat([link, *spherical(*movement.split(1, -1))], -1)
 
 
-def make_actor(settings: Settings, devices: int) -> Actor:
-    return FlatActor(settings, devices) if settings.network == "flat" else SetActor(settings)
+def make_actor(settings: Settings, devices: int, inputs: Inputs | None = None) -> Actor:
+    inputs = inputs or current_inputs(settings)
+    return FlatActor(settings, inputs, devices) if settings.network == "flat" else SetActor(settings, inputs)

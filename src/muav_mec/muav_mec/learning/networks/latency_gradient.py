@@ -3,53 +3,72 @@
 import torch
 from torch import Tensor
 
-from muav_mec.allocation.linear import divide
-from muav_mec.learning.decision import Decision
-from muav_mec.learning.networks.load_gradient import log_gains, straight_through
-from muav_mec.model.arrays import ByUav
-from muav_mec.model.energy import device_energy_j
-from muav_mec.model.latency import timing
+from muav_mec.allocation.linear import claim
+from muav_mec.learning.decision import Decision, straight_through
+from muav_mec.learning.networks.load_gradient import log_gains
+from muav_mec.model.channel import rate_bps, signal_hz
+from muav_mec.model.energy import sending_j
+from muav_mec.model.latency import latency_s, stages
+from muav_mec.model.parameters import parameters
 
 _LEAST_POWER_W = 1e-4  # An endless transfer would have no gradient.
 _SOFTNESS = 1.5  # The log of latency over deadline is squeezed into this range, keeping some slope.
 
 
-class _Seating(ByUav):
-    """Sums and look-ups as products, so that gradients reach the bids.
-
-    A task with no connection loads no UAV, but is timed on the one that it would most likely join.
-    """
-
-    def __init__(self, member: Tensor, bid: Tensor) -> None:
-        chance, held = bid.softmax(1), member.detach()
-        favourite = torch.zeros_like(held).scatter_(
-            1, (held + chance.detach() / 2).argmax(1, keepdim=True), 1
-        )
-        self._member, self._seat = member, favourite + straight_through(chance)
-
-    def total(self, per_task: Tensor) -> Tensor:
-        return (self._member * per_task[:, None]).sum(-1)
-
-    def spread(self, per_uav: Tensor) -> Tensor:
-        return self.pick(per_uav[..., None])
-
-    def pick(self, per_pair: Tensor) -> Tensor:
-        return (self._seat * per_pair).sum(1)
-
-
 def latency_gradient(decision: Decision, look_ahead_s: float) -> tuple[Tensor, Tensor]:
-    """[batch, device] about log(latency / deadline) if the task is served, and the energy that it spends."""
-    scenario, world, proposal = decision.scenario, decision.world, decision.proposal
-    log_gain, log_backhaul = log_gains(scenario, world, proposal.velocity_mps * look_ahead_s)
-    ahead = world._replace(
-        gain=world.gain * straight_through(log_gain).exp(),
-        backhaul_gain=world.backhaul_gain * straight_through(log_backhaul).exp(),
-        uav_battery_j=torch.ones_like(world.uav_battery_j),  # One out of service holds no task anyway.
+    """[batch, device] about log(latency / deadline) if the task is served, and the energy that it spends.
+
+    Sums and look-ups are products, so that gradients reach the bids. A task with no connection loads no UAV,
+    but is timed as if it joined its likeliest.
+    """
+    p, world, proposal, member = (
+        parameters(decision.scenario),
+        decision.world,
+        decision.proposal,
+        decision.member,
     )
-    proposal = proposal._replace(uav_power_w=proposal.uav_power_w.clamp(min=_LEAST_POWER_W))
-    seating, served = _Seating(decision.member, proposal.bid), decision.held.sum(1)
-    action = divide(scenario, ahead, proposal, seating, decision.member.sum(1))
-    times = timing(scenario, ahead, action, seating)
-    log_lateness = (times.latency_s / world.deadline_s).clamp(1e-3, 1e3).log()
-    spent_j = served * device_energy_j(action.device_power_w, times.uplink_s, world.deadline_s)
+    chance, leased = decision.log_chance[:, 1:].softmax(1), bool(decision.state.lease_holder.size)
+    likeliest = (decision.held + chance.detach() / 2).argmax(1, keepdim=True)
+    assignment = torch.zeros_like(chance).scatter_(1, likeliest, 1) + straight_through(chance)
+    waiting = 1 - member.sum(1)
+
+    def pick(per_pair: Tensor) -> Tensor:
+        return (assignment * per_pair).sum(1)
+
+    def own_uavs_total(per_task: Tensor) -> Tensor:
+        return pick((member * per_task[:, None]).sum(-1, keepdim=True))
+
+    def part(claims: Tensor, of_own_uav: bool) -> Tensor:
+        total = own_uavs_total(claims) if of_own_uav else (member.sum(1) * claims).sum(1, keepdim=True)
+        return claims / (total + waiting * claims).clamp(min=1e-6)
+
+    links = claim(proposal.backhaul_weight)
+    if leased:
+        uplink_hz, backhaul_hz, server_hz = (world.lease_hz + 1).split(1, -1)
+        uplink_hz, backhaul_hz, server_hz = pick(uplink_hz), backhaul_hz[..., 0], pick(server_hz)
+    else:
+        uplink_hz, backhaul_hz, server_hz = (
+            p.uplink_hz,
+            links / links.sum(1, keepdim=True) * p.backhaul_hz,
+            p.server_cpu_hz,
+        )
+
+    log_gain, log_backhaul = map(straight_through, log_gains(decision, proposal.velocity_mps * look_ahead_s))
+    power_w, alpha, cpu = (
+        pick(proposal.device_power_w),
+        pick(proposal.priority).clamp(0, 1),
+        claim(pick(proposal.cpu_weight)),
+    )
+    uplink = signal_hz(p, power_w, pick(world.gain * log_gain.exp()))
+    backhaul = signal_hz(
+        p, proposal.uav_power_w.clamp(min=_LEAST_POWER_W), world.backhaul_gain * log_backhaul.exp()
+    )
+    times = stages(
+        p, world.bits, world.cycles_per_bit, alpha,
+        rate_bps(uplink, part(claim(pick(proposal.uplink_weight)), leased) * uplink_hz), part(cpu, True) * p.uav_cpu_hz,
+        own_uavs_total((1 - alpha) * world.bits) + waiting * (1 - alpha) * world.bits,
+        pick(rate_bps(backhaul, backhaul_hz)[..., None]), part(cpu, leased) * server_hz,
+    )  # fmt: skip
+    log_lateness = (latency_s(times, p.delay_s) / world.deadline_s).clamp(1e-3, 1e3).log()
+    spent_j = decision.held.sum(1) * sending_j(power_w, times.uplink_s, world.deadline_s)
     return (log_lateness / _SOFTNESS).tanh() * _SOFTNESS, spent_j

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from muav_mec.allocation.admission import Plan, admit
+from muav_mec.allocation import fairness
 from muav_mec.learning.decision import Decision
 from muav_mec.learning.networks.latency_gradient import latency_gradient
-from muav_mec.learning.networks.load_gradient import admission, load_gradient, log_gains, look_ahead
+from muav_mec.learning.networks.load_gradient import load_gradient, log_gains
 from muav_mec.learning.settings import Settings
-from muav_mec.model.energy import device_energy_j
+from muav_mec.model.energy import sending_j
 
 _WIDTH = 24
 _NOW_INPUTS, _LATER_INPUTS = 3, 6
@@ -25,17 +25,13 @@ class View(NamedTuple):
     later: Tensor  # [batch, device, input] what the slot leaves behind
 
 
-def weights_view(decision: Decision, settings: Settings, plan: Plan | None = None) -> View:
-    """Under the server's allocation, a task is as late as the admitted set is loaded."""
-    scenario, world, proposal = decision.scenario, decision.world, decision.proposal
-    plan = plan or admit(scenario, decision.state, decision.played, decision.association)
-    load = load_gradient(scenario, world, proposal, plan)
-    load = load._replace(
-        log_load=load.log_load + look_ahead(scenario, world, proposal, load, settings.look_ahead_s)
+def weights_view(decision: Decision, settings: Settings) -> View:
+    """Under the sharing rule, a task is as late as its pool is loaded."""
+    admitted, log_load, uplink_s = load_gradient(decision, settings.look_ahead_s)
+    power_w = (decision.held * decision.proposal.device_power_w).sum(1)
+    return _view(
+        decision, settings, admitted, log_load, sending_j(power_w, uplink_s, decision.world.deadline_s)
     )
-    admitted, load = admission(proposal, load, decision.member)
-    spent_j = device_energy_j(proposal.device_power_w, load.uplink_s, world.deadline_s[:, None])
-    return _view(decision, settings, admitted, load.log_load[:, None], (load.served * spent_j).sum(1))
 
 
 def linear_view(decision: Decision, settings: Settings) -> View:
@@ -48,13 +44,16 @@ def _view(
 ) -> View:
     """Every input is scaled to about [-1, 1]."""
     scenario, state = decision.scenario, decision.world
-    battery_j, log_worth = state.device_battery_j, settings.objective.worth(scenario, state).log()
+    lead = fairness.lead(
+        state.success_rate, state.success_rate.mean(1, keepdim=True), state.slot * scenario.slot_s
+    )
+    battery_j, log_worth = state.device_battery_j, fairness.worth(lead, settings.objective.fairness).log()
     now = [log_lateness * 3, log_worth, (spent_j / (battery_j + 1e-12)).clamp(max=2)]
 
     slots_left = (scenario.slots - state.slot - 1).clamp(min=1)
     full_j = scenario.devices.power_w[1] * scenario.tasks.deadline_s[1]
     with torch.no_grad():  # Velocity learns from the model's slope, which is far less noisy than this one.
-        log_gain, log_backhaul = log_gains(scenario, state, decision.proposal.velocity_mps * scenario.slot_s)
+        log_gain, log_backhaul = log_gains(decision, decision.proposal.velocity_mps * scenario.slot_s)
         nearest = log_gain.softmax(1)
         link = (nearest * log_gain).sum(1)
         mean_link = link.mean(1, keepdim=True)

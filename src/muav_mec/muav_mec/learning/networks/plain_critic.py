@@ -9,7 +9,7 @@ from muav_mec.config.scenario import Scenario
 from muav_mec.learning.decision import Decision
 from muav_mec.learning.networks.actor import mlp
 from muav_mec.learning.settings import Settings
-from muav_mec.policy.features import FEATURES, to_vector, vector_size
+from muav_mec.policy.features import FEATURE_SETS, to_vector, vector_size
 from muav_mec.policy.mappings import DEVICE_OUTPUTS, LINK_OUTPUTS, UAV_OUTPUTS
 
 _WAY_M = 300.0
@@ -19,7 +19,7 @@ _STATE_GAIN = 0.3  # A flat critic has over five features for each action, and t
 
 class PlainView(NamedTuple):
     inputs: Tensor  # [batch, device, input] for a set network, [batch, input] for a flat one
-    seats: Tensor  # [batch, uav, device] how far each device is on each UAV
+    assignment: Tensor  # [batch, uav, device] how far each device is on each UAV
 
 
 class _SetValue(nn.Module):
@@ -35,8 +35,8 @@ class _SetValue(nn.Module):
         self.of_uav, self.of_fleet = nn.Linear(width, width, False), nn.Linear(width, width, False)
 
     def forward(self, view: PlainView) -> Tensor:
-        hidden, (_, uavs, devices) = self.first(view.inputs).relu(), view.seats.shape
-        neighbours = view.seats.mT @ self.of_uav(view.seats @ hidden * (uavs / devices))
+        hidden, (_, uavs, devices) = self.first(view.inputs).relu(), view.assignment.shape
+        neighbours = view.assignment.mT @ self.of_uav(view.assignment @ hidden * (uavs / devices))
         context = neighbours + self.of_fleet(hidden.mean(1, keepdim=True))
         values: Tensor = self.last((self.second(hidden) + context).relu())[..., 0]
         return values
@@ -74,12 +74,13 @@ class PlainCritics(nn.Module):
         super().__init__()
         self.settings, self._acts = settings, action_values
         devices, uavs = scenario.devices.count, scenario.uavs.count
+        features = len(FEATURE_SETS[settings.features][0])
         if settings.network == "flat":
             actions = devices * (uavs + DEVICE_OUTPUTS - 1) + uavs * UAV_OUTPUTS
-            kind, inputs = _FlatValue, uavs * vector_size(devices) + self._acts * actions
+            kind, inputs = _FlatValue, uavs * vector_size(devices, features) + self._acts * actions
         else:
-            actions = len(FEATURES) + DEVICE_OUTPUTS - 1 + UAV_OUTPUTS
-            kind, inputs = _SetValue, len(FEATURES) + self._acts * actions  # type: ignore[assignment]
+            actions = features + DEVICE_OUTPUTS - 1 + UAV_OUTPUTS
+            kind, inputs = _SetValue, features + self._acts * actions  # type: ignore[assignment]
         self.copies = nn.ModuleList(kind(inputs, settings.width) for _ in range(1 + self._acts))
 
     def view(self, decision: Decision) -> PlainView:
@@ -101,7 +102,7 @@ class PlainCritics(nn.Module):
 
     def _flat_view(self, decision: Decision) -> PlainView:
         member = decision.member
-        parts = [to_vector(decision.features)]
+        parts = [to_vector(decision.features, torch.cat)]
         if self._acts:
             per_device = decision.squashed.per_device[..., 1:].unflatten(0, member.shape[:2])
             taken = (member[..., None] * per_device).sum(1)  # A bid's slope must count these too.
@@ -111,8 +112,8 @@ class PlainCritics(nn.Module):
     def _set_view(self, decision: Decision) -> PlainView:
         features, member = decision.features, decision.member
 
-        def by_device(seats: Tensor, per_pair: Tensor) -> Tensor:
-            return torch.sum(seats[..., None] * per_pair.unflatten(0, seats.shape[:2]), 1)
+        def by_device(assignment: Tensor, per_pair: Tensor) -> Tensor:
+            return torch.sum(assignment[..., None] * per_pair.unflatten(0, assignment.shape[:2]), 1)
 
         owner = features.share.reshape(member.shape)
         owner = owner / owner.sum(1, keepdim=True)

@@ -12,10 +12,11 @@ from muav_mec.config.schema import check_format, validate
 from muav_mec.errors import InputError
 from muav_mec.files import atomic_write
 from muav_mec.learning.job import Job
-from muav_mec.learning.networks.actor import Actor, make_actor
+from muav_mec.learning.networks.actor import Actor, make_actor, stored_inputs
 
 CHECKPOINT_FORMAT = 1
 CHECKPOINT_NAME = "checkpoint.pt"
+_STORED_AS = {"behaviour_actors": "players"}
 
 Weights = dict[str, Tensor]
 
@@ -35,14 +36,15 @@ class Checkpoint:
     seconds: float = 0.0
     # The actors that played the rounds now in replay. They play them again on resuming, which gives the
     # same replay as storing it would, in a thousandth of the space.
-    players: list[Weights] = field(default_factory=list)
+    behaviour_actors: list[Weights] = field(default_factory=list)
     history: list[dict[str, float]] = field(default_factory=list)  # One entry for each validation.
 
     def best_actor(self) -> Actor:
         return actor_from(self.best, self.job)
 
     def save(self, path: Path) -> None:
-        content = vars(self) | {"format": CHECKPOINT_FORMAT, "job": self.job.model_dump(mode="json")}
+        content = {_STORED_AS.get(name, name): value for name, value in vars(self).items()}
+        content |= {"format": CHECKPOINT_FORMAT, "job": self.job.model_dump(mode="json")}
         with atomic_write(path) as stream:
             torch.save(content, stream)
 
@@ -52,7 +54,7 @@ def snapshot(actor: Actor) -> Weights:
 
 
 def actor_from(weights: Weights, job: Job) -> Actor:
-    actor = make_actor(job.settings, job.scenario.devices.count)
+    actor = make_actor(job.settings, job.scenario.devices.count, stored_inputs(weights))
     actor.load_state_dict(weights)
     return actor
 
@@ -78,7 +80,7 @@ def load_checkpoint(path: Path) -> Checkpoint:
     check_format(content["format"], [CHECKPOINT_FORMAT], f"{path}: checkpoint")
     content.setdefault("env_steps", 0)
     try:
-        stored = {entry.name: content[entry.name] for entry in fields(Checkpoint)}
+        stored = {entry.name: content[_STORED_AS.get(entry.name, entry.name)] for entry in fields(Checkpoint)}
         stored["job"] = validate(Job, stored["job"] | {"code": ""}, str(path))
         checkpoint = Checkpoint(**stored)
         checkpoint.best_actor()

@@ -13,7 +13,7 @@ from muav_mec.learning.networks.actor import Actor
 from muav_mec.learning.settings import Settings
 from muav_mec.model.luck import Seeds
 from muav_mec.model.records import Action, State
-from muav_mec.model.simulator import Simulator
+from muav_mec.study.rollout import Rollout
 
 
 class Transitions(NamedTuple):
@@ -31,7 +31,7 @@ class Transitions(NamedTuple):
 
     def sample(self, count: int) -> "Transitions":
         index = torch.randint(len(self.reward), (count,))
-        following = State._make(field[index.numpy()] for field in self.following)
+        following = State._make(field[index.numpy()] if field.size else field for field in self.following)
         view = _each_tensor(lambda tensors: tensors[0][index], self.view)
         return Transitions(self.scenario, view, self.reward[index], following)
 
@@ -46,22 +46,21 @@ def play_round(
     tick: Callable[[], None],
 ) -> Transitions:
     """Play whole episodes with the exploring actor. The transitions are in the order of their slots."""
-    simulator, objective = Simulator(scenario, seeds), settings.objective
+    rollout = Rollout(scenario, seeds, leases=scenario.control.coordination == "lease")
     views, rewards, states = [], [], []
-    while not simulator.done:
+    while not rollout.done:
         tick()
-        state = simulator.state
+        state = rollout.state
         decision = decide(actor, scenario, state)
         action, view = record(actor, decision)
-        outcome = simulator.step(action)
+        outcome = rollout.step(action, decision.played.bid)
         if settings.network == "flat":
             reward = outcome.reward[:, None] / scenario.devices.count
         else:
-            worth = objective.worth(scenario, decision.world).cpu().numpy()
-            reward = objective.rewards(scenario, state, outcome, worth)
+            reward = settings.objective.rewards(scenario, state, outcome)
         views.append(view)
         rewards.append(decision.held.new_tensor(reward))
-        states.append(simulator.state._replace(slot=np.full(len(seeds), state.slot + 1)))
+        states.append((np.full(len(seeds), state.slot + 1), *rollout.state[1:]))
     following = State._make(np.concatenate(field) for field in zip(*states, strict=True))
     return Transitions(scenario, _each_tensor(torch.cat, *views), torch.cat(rewards), following)
 

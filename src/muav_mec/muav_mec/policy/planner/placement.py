@@ -10,13 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from muav_mec.config.scenario import Scenario
-from muav_mec.model.arrays import Array, row_sum
-from muav_mec.model.channel import mean_backhaul_gain, mean_gain, signal_hz, spectral_efficiency
-from muav_mec.model.mobility import shorten_level_and_vertical
+from muav_mec.allocation import fairness
+from muav_mec.allocation.prices import root_cpu_price, root_server_price
+from muav_mec.compiled import Record, jit, kernel
+from muav_mec.model.arrays import Array, Doubles1, Doubles2, Doubles3, Ints1, Ints3
+from muav_mec.model.channel import mean_gain, signal_hz, spectral_efficiency
+from muav_mec.model.elementwise import clip
+from muav_mec.model.parameters import Parameters
 from muav_mec.model.records import State
-from muav_mec.model.workload import Workload
-from muav_mec.policy.baselines import best_altitude_m
+from muav_mec.model.vectors import minus, plus, shorten_level_and_vertical, store, vector
+from muav_mec.model.workload import MeanTasks
+from muav_mec.policy.rules import best_altitude_m
+from muav_mec.policy.stations import in_service, uncross
 
 _CANDIDATES = 16
 _CANDIDATE_PAIRS = 50_000  # Large fleets try fewer candidates, down to three.
@@ -25,142 +30,212 @@ _BALANCING_STEPS = 8
 # Parts of the time left at which a flight is priced; later ones get replanned.
 _FLIGHT_SAMPLES = (0.05, 0.2, 0.6)
 _LOYALTY = 0.9995  # A new plan must be this much cheaper, or the fleet would dither.
-# Fitted. A real plan gets more from a backhaul than the mean task would: it forwards the tasks with the
+# Fitted. A real allocation gets more from a backhaul than the mean task would: it forwards the tasks with the
 # most cycles per bit and the longest deadlines, and moves spectrum to whichever link needs it in that slot.
 _FORWARDED_RICHNESS = 3.0
 _CHOICE_SHARPNESS = 200.0  # A device favours a UAV that is 0.5% cheaper in root cost by a factor e.
 _OVERSHOOT = 1.5  # Weiszfeld's steps are short.
 
 
-class _Solution(NamedTuple):
-    cost: Array  # [batch, candidate]
-    pull: Array  # [batch, candidate, uav, device + 1] cost saved per unit of log gain; the server is last
+class _Fluid(NamedTuple):
+    points_m: Doubles2  # [device + 1, 2] the server is last
+    served: Doubles1  # [device] so many mean tasks
+    flying: Ints1
+    sending: float  # The mean task's cost of band, at 1 bit/s/Hz and with all of its time.
+    compute: float  # The square root of its cycles over its time.
+    cycles_per_bit: float
 
 
-class FluidModel:
-    def __init__(
-        self, scenario: Scenario, tasks: Workload, state: State, uplink_price: Array, served_share: Array
-    ) -> None:
-        """`uplink_price` and `served_share` [batch] are those of recent slots."""
-        self._scenario = scenario
-        self._devices_m = state.device_position_m[:, None]
-        self._in_service = (state.uav_battery_j > 0)[:, None, :]
-        bits, self._cycles_per_bit, deadline_s = (
-            float(np.mean(sum(ends) / 2)) for ends in (tasks.bits, tasks.cycles_per_bit, tasks.deadline_s)
-        )
-        # A device that sends more than the others counts as so many mean devices.
-        traffic = sum(tasks.bits) / sum(tasks.deadline_s) * tasks.arrival_probability
-        served = served_share[:, None] * (state.device_battery_j > 0) * (traffic / np.mean(traffic))
-        self._served = served.astype(np.float32)[:, None, None]
-        bits_per_s = bits / max(deadline_s - scenario.decision_delay_s, 1e-6)
-        self._sending = uplink_price[:, None, None, None] * bits_per_s
-        self._compute = math.sqrt(bits_per_s * self._cycles_per_bit)
-
-    def solve(self, position_m: Array) -> _Solution:
-        """Price placements [batch, candidate, uav, 3]."""
-        scenario, radio, limits = self._scenario, self._scenario.radio, self._scenario.uavs
-        signal = signal_hz(
-            radio, scenario.devices.power_w[1], mean_gain(scenario, position_m, self._devices_m)
-        )
-        efficiency = (
-            spectral_efficiency(signal, radio.uplink_hz / row_sum(self._served)[..., None].clip(1, None))
-            + 1e-3
-        )
-        send = np.sqrt(self._sending / efficiency) + np.float32(1e12) * ~self._in_service[..., None]
-        backhaul_signal = signal_hz(radio, limits.power_w, mean_backhaul_gain(scenario, position_m))
-        backhaul_hz = np.full_like(backhaul_signal, radio.backhaul_hz / limits.count)
-
-        root_price = np.full_like(backhaul_signal, 1.2)  # The square root of the price of UAV CPU.
-        crowding = np.zeros_like(root_price)
-        member = np.zeros_like(send)
-        for step in range(_BALANCING_STEPS):
-            root_cost = send + ((root_price + crowding) * self._compute)[..., None]
-            choice = np.exp(
-                (1 - root_cost / root_cost.min(-2, keepdims=True)).clip(-0.3, 0) * _CHOICE_SHARPNESS
-            )
-            member += (choice * (self._served / choice.sum(-2, keepdims=True)) - member) / (step + 1)
-            count = row_sum(member)
-            backhaul_efficiency = spectral_efficiency(backhaul_signal, backhaul_hz) + 1e-3
-            carried_hz = backhaul_hz * backhaul_efficiency * self._cycles_per_bit * _FORWARDED_RICHNESS
-            if radio.backhaul_sharing == "per_task":
-                carried_hz = carried_hz * count.clip(1, None)
-            # Demand is rigid + elastic / root_price, and supply cpu + carried * (1 - 1 / root_price).
-            free_hz = limits.cpu_hz - count * self._compute**2
-            elastic_hz = row_sum(member * send) * self._compute
-            alone = elastic_hz / free_hz.clip(1, None)
-            helped = (elastic_hz + carried_hz) / (free_hz + carried_hz).clip(1, None)
-            root_price = np.minimum(alone, np.maximum(helped, 1)).clip(0.3, 6)
-            profit = carried_hz * (root_price - 1).clip(0, None) ** 2
-            excess = (count - limits.max_devices).clip(0, None)
-            crowding = 0.1 * excess
-            wish = backhaul_hz * np.sqrt(profit / backhaul_hz + 1e-3) + 1e-3 * radio.backhaul_hz
-            backhaul_hz = wish * (radio.backhaul_hz / row_sum(wish))[..., None]
-
-        root_cost = send + (root_price * self._compute)[..., None]
-        paid = row_sum(member * root_cost**2) + excess * crowding * 2 * self._compute**2
-        cost = row_sum((paid - root_price**2 * limits.cpu_hz - profit + limits.cpu_hz) * self._in_service)
-        pulls = [member * root_cost * send / efficiency, (profit / backhaul_efficiency)[..., None]]
-        return _Solution(cost, np.concatenate(pulls, axis=-1))
-
-    def descend(self, position_m: Array) -> Array:
-        """One step of Weiszfeld's method on the pulls, and the best altitude there."""
-        pull = self.solve(position_m).pull
-        server_m = np.broadcast_to(
-            np.array(self._scenario.server.position_m, np.float32), self._devices_m[:, :, :1].shape
-        )
-        points_m = np.concatenate([self._devices_m, server_m], axis=-2)
-        ground2_m2 = row_sum((position_m[..., None, :2] - points_m[:, :, None]) ** 2)
-        weight = pull / (ground2_m2 + position_m[..., 2:] ** 2) + 1e-12
-        centre_m = weight @ points_m / row_sum(weight)[..., None]
-        level_m = position_m[..., :2] + _OVERSHOOT * (centre_m - position_m[..., :2])
-        altitude_m = best_altitude_m(self._scenario, ground2_m2, pull)
-        return np.concatenate(
-            [level_m.clip(0, np.array(self._scenario.extent_m, np.float32)), altitude_m], axis=-1
-        )
+class _Uav(Record):
+    signal_hz: float
+    backhaul_hz: float
+    efficiency: float
+    root_price: float
+    crowding: float
+    excess: float
+    profit: float  # Of its backhaul.
 
 
-def replan(scenario: Scenario, state: State, model: FluidModel, target_m: Array) -> Array:
-    """The best of the present targets [batch, uav, 3] and some variations, counting the flight there."""
-    batch, uavs, devices = state.gain.shape
+_UAV = _Uav.dtype
+
+
+def replan(
+    p: Parameters,
+    state: State,
+    tasks: MeanTasks,
+    uplink_price: Doubles1,
+    served_share: Doubles1,
+    targets_m: Doubles3,
+) -> None:
+    """Replace the targets [batch, uav, 3] by the best of them and some variations, counting the flight there.
+
+    `uplink_price` and `served_share` [batch] are those of recent slots.
+    """
+    _, uavs, devices = state.gain.shape
     count = min(_CANDIDATES, max(3, _CANDIDATE_PAIRS // (uavs * devices)))
-    here_m = state.uav_position_m.astype(np.float32)[:, None]
-    candidates_m = np.repeat(target_m[:, None], count, axis=1)
-    candidates_m[:, 1:2] = here_m
-    generator = np.random.default_rng(state.slot)  # The same moves for every episode, whatever the batch.
-    for jumping in (np.arange(2, count), np.arange(2, count, 3)):
-        uav, device = generator.integers((uavs, devices), size=(len(jumping), 2)).T
-        candidates_m[:, jumping, uav, :2] = state.device_position_m[:, device]
-    for _ in range(_DESCENT_STEPS):
-        candidates_m = model.descend(candidates_m)
-    candidates_m = _uncross(here_m, candidates_m, state.uav_battery_j > 0)
+    # In each variation, one or two UAVs jump to a device. Every episode has the same, whatever the batch.
+    jumps = np.random.default_rng(state.slot).integers((uavs, devices), size=(count, 2, 2))
+    _replan(state.gain.shape, p, state, tasks, uplink_price, served_share, jumps, targets_m)
 
-    remaining_s = (scenario.slots - state.slot) * scenario.slot_s
-    cost: Array = sum(
-        model.solve(_on_the_way(scenario, here_m, candidates_m, part * remaining_s)).cost
-        for part in _FLIGHT_SAMPLES
+
+@jit
+def _solve(p: Parameters, fluid: _Fluid, position_m: Doubles2) -> tuple[float, Doubles2]:
+    """A placement's cost, and [uav, point] the cost saved per unit of log gain."""
+    devices, uavs = len(fluid.served), np.zeros(len(position_m), _UAV)
+    efficiency, send = np.empty((len(uavs), devices)), np.empty((len(uavs), devices))
+    member, band_hz = (
+        np.zeros((len(uavs), devices + 1)),
+        p.uplink_hz / max(fairness.mean(fluid.served) * devices, 1.0),
     )
-    cost[:, 0] -= (1 - _LOYALTY) * abs(cost[:, 0])
-    return candidates_m[np.arange(batch), cost.argmin(1)]
+    for index in fluid.flying:
+        uav, uav_m = uavs[index], vector(position_m[index])
+        for device in range(devices):
+            gain = mean_gain(p, uav_m, fluid.points_m[device, 0], fluid.points_m[device, 1])
+            efficiency[index, device] = (
+                spectral_efficiency(signal_hz(p, p.device_max_w, gain), band_hz) + 1e-3
+            )
+            send[index, device] = math.sqrt(fluid.sending / efficiency[index, device])
+        uav.signal_hz = signal_hz(p, p.uav_max_w, mean_gain(p, uav_m, p.server_x_m, p.server_y_m))
+        uav.backhaul_hz, uav.root_price = p.backhaul_hz / len(fluid.flying), 1.2
+    for step in range(_BALANCING_STEPS):
+        _choose(fluid, uavs, send, 1 / (step + 1), member)
+        _balance(p, fluid, uavs, send, member)
 
-
-def _uncross(here_m: Array, target_m: Array, in_service: Array) -> Array:
-    """Let pairs of UAVs swap targets where that shortens their flights."""
-    batch, count, uavs, _ = target_m.shape
-    episode, candidate = np.ogrid[:batch, :count]
-    both = (in_service[:, :, None] & in_service[:, None])[:, None]
-    for _ in range(3):
-        apart = row_sum((here_m[:, :, :, None] - target_m[:, :, None]) ** 2)
-        own = np.diagonal(apart, axis1=2, axis2=3)
-        saved = (own[..., :, None] + own[..., None, :] - apart - apart.swapaxes(2, 3)) * both
-        one, other = (
-            (episode, candidate, k) for k in np.divmod(saved.reshape(batch, count, -1).argmax(-1), uavs)
+    cost = 0.0
+    for index in fluid.flying:
+        uav = uavs[index]
+        cost += (
+            uav.excess * uav.crowding * 2 * fluid.compute**2
+            + (1 - uav.root_price**2) * p.uav_cpu_hz
+            - uav.profit
         )
-        target_m[one], target_m[other] = target_m[other], target_m[one]
-    return target_m
+        for device in range(devices):
+            root_cost = send[index, device] + uav.root_price * fluid.compute
+            cost += member[index, device] * root_cost**2
+            member[index, device] *= root_cost * send[index, device] / efficiency[index, device]
+        member[index, devices] = uav.profit / uav.efficiency
+    return cost, member
 
 
-def _on_the_way(scenario: Scenario, here_m: Array, target_m: Array, after_s: float) -> Array:
-    uavs = scenario.uavs
-    return here_m + shorten_level_and_vertical(
-        target_m - here_m, uavs.speed_mps * after_s, uavs.climb_mps * after_s
+@jit
+def _choose(fluid: _Fluid, uavs: Array, send: Doubles2, step: float, member: Doubles2) -> None:
+    """Move each device's membership a step towards its cheapest UAVs."""
+    choice = np.empty(len(uavs))
+    for device, served in enumerate(fluid.served):
+        least, total = math.inf, 0.0
+        for index in fluid.flying:
+            choice[index] = (
+                send[index, device] + (uavs[index].root_price + uavs[index].crowding) * fluid.compute
+            )
+            least = min(least, choice[index])
+        for index in fluid.flying:
+            exponent = (1 - choice[index] / least) * _CHOICE_SHARPNESS
+            choice[index] = math.exp(exponent) if exponent > -12 else 0.0
+            total += choice[index]
+        for index in fluid.flying:
+            member[index, device] += step * (choice[index] * served / total - member[index, device])
+
+
+@jit
+def _balance(p: Parameters, fluid: _Fluid, uavs: Array, send: Doubles2, member: Doubles2) -> None:
+    """Price each UAV's CPU for its members, and move the backhaul band to where it is worth most."""
+    server, wished_hz = root_server_price(p, p.exchange_delay_s), 0.0
+    for index in fluid.flying:
+        uav, count, elastic_hz = uavs[index], 0.0, 0.0
+        for device in range(len(fluid.served)):
+            count += member[index, device]
+            elastic_hz += member[index, device] * send[index, device] * fluid.compute
+        uav.efficiency = spectral_efficiency(uav.signal_hz, uav.backhaul_hz) + 1e-3
+        carried_hz = uav.backhaul_hz * uav.efficiency * fluid.cycles_per_bit * _FORWARDED_RICHNESS / server**2
+        carried_hz *= 1.0 if p.shared_backhaul else max(count, 1.0)
+        root = root_cpu_price(p.uav_cpu_hz - count * fluid.compute**2, elastic_hz, carried_hz, server)
+        uav.root_price, uav.excess = clip(root, 0.3, 6.0), max(count - p.max_devices, 0.0)
+        uav.profit, uav.crowding = carried_hz * max(uav.root_price - server, 0.0) ** 2, 0.1 * uav.excess
+        uav.backhaul_hz = (
+            uav.backhaul_hz * math.sqrt(uav.profit / uav.backhaul_hz + 1e-3) + 1e-3 * p.backhaul_hz
+        )
+        wished_hz += uav.backhaul_hz
+    for uav in uavs:
+        uav.backhaul_hz *= p.backhaul_hz / wished_hz
+
+
+@jit
+def _descend(p: Parameters, fluid: _Fluid, position_m: Doubles2) -> None:
+    """One step of Weiszfeld's method on the pulls, and the best altitude there."""
+    pull = _solve(p, fluid, position_m)[1]
+    for uav in fluid.flying:
+        (east_m, north_m, up_m), total, to_east_m, to_north_m = vector(position_m[uav]), 0.0, 0.0, 0.0
+        for point in range(len(fluid.points_m)):
+            way_m = fluid.points_m[point, 0] - east_m, fluid.points_m[point, 1] - north_m
+            weight = pull[uav, point] / (way_m[0] ** 2 + way_m[1] ** 2 + up_m**2) + 1e-12
+            total, to_east_m, to_north_m = (
+                total + weight,
+                to_east_m + weight * way_m[0],
+                to_north_m + weight * way_m[1],
+            )
+        position_m[uav, 0] = clip(east_m + _OVERSHOOT * to_east_m / total, 0.0, p.east_m)
+        position_m[uav, 1] = clip(north_m + _OVERSHOOT * to_north_m / total, 0.0, p.north_m)
+        position_m[uav, 2] = best_altitude_m(p, east_m, north_m, fluid.points_m, pull[uav])
+
+
+@jit
+def _fluid(
+    episode: int, p: Parameters, state: State, tasks: MeanTasks, uplink_price: float, served_share: float
+) -> _Fluid:
+    devices = len(tasks.bits)
+    points_m, served = np.empty((devices + 1, 2)), np.empty(devices)
+    points_m[devices, 0], points_m[devices, 1] = p.server_x_m, p.server_y_m
+    for device in range(devices):
+        points_m[device, 0], points_m[device, 1] = state.device_position_m[episode, device]
+        served[device] = tasks.bits[device] / tasks.deadline_s[device] * tasks.arrivals[device]
+    mean_traffic = fairness.mean(served)
+    for device in range(devices):  # A device that sends more than the others counts as so many mean devices.
+        served[device] *= served_share * (state.device_battery_j[episode, device] > 0) / mean_traffic
+    bits_per_s = fairness.mean(tasks.bits) / max(fairness.mean(tasks.deadline_s) - p.exchange_delay_s, 1e-6)
+    cycles_per_bit, flying = fairness.mean(tasks.cycles_per_bit), in_service(episode, state)
+    return _Fluid(
+        points_m,
+        served,
+        flying,
+        uplink_price * bits_per_s,
+        math.sqrt(bits_per_s * cycles_per_bit),
+        cycles_per_bit,
     )
+
+
+@kernel(nanoseconds=15_000)
+def _replan(
+    episode: int,
+    p: Parameters,
+    state: State,
+    tasks: MeanTasks,
+    uplink_price: Doubles1,
+    served_share: Doubles1,
+    jumps: Ints3,
+    targets_m: Doubles3,
+) -> None:
+    fluid = _fluid(episode, p, state, tasks, uplink_price[episode], served_share[episode])
+    here_m, present_m, least = state.uav_position_m[episode], targets_m[episode].copy(), math.inf
+    for candidate in range(len(jumps) if len(fluid.flying) else 0):
+        candidate_m, flown_m = (here_m if candidate == 1 else present_m).copy(), here_m.copy()
+        for jump in range(0 if candidate < 2 else 2 if candidate % 3 == 2 else 1):
+            uav, device = jumps[candidate, jump, 0], jumps[candidate, jump, 1]
+            candidate_m[uav, 0], candidate_m[uav, 1] = fluid.points_m[device, 0], fluid.points_m[device, 1]
+        for _ in range(_DESCENT_STEPS):
+            _descend(p, fluid, candidate_m)
+        uncross(here_m, candidate_m, fluid.flying)
+
+        cost = 0.0
+        for part in _FLIGHT_SAMPLES:
+            after_s = part * (p.slots - state.slot) * p.slot_s
+            for uav in fluid.flying:
+                way_m = minus(vector(candidate_m[uav]), vector(here_m[uav]))
+                way_m = shorten_level_and_vertical(way_m, p.speed_mps * after_s, p.climb_mps * after_s)
+                store(flown_m[uav], plus(vector(here_m[uav]), 1.0, way_m))
+            cost += _solve(p, fluid, flown_m)[0]
+        if candidate == 0:
+            cost -= (1 - _LOYALTY) * abs(cost)
+        if cost < least:
+            least = cost
+            for uav in fluid.flying:
+                store(targets_m[episode, uav], vector(candidate_m[uav]))

@@ -1,41 +1,73 @@
-"""The planner as a policy: it knows every gain, and decides everything on the ground server."""
+"""The planner as a policy: it is told every gain, and decides everything on the ground server."""
 
 import numpy as np
 
+from muav_mec.compiled import kernel
 from muav_mec.config.scenario import Scenario
-from muav_mec.model.arrays import Array
-from muav_mec.model.records import Action, State
-from muav_mec.model.workload import workload
-from muav_mec.policy import fairness
-from muav_mec.policy.baselines import steer
-from muav_mec.policy.planner.placement import FluidModel, replan
-from muav_mec.policy.planner.prices import Market, Prices
+from muav_mec.model.arrays import Doubles1, Doubles3, Floats3, Ints2
+from muav_mec.model.mobility import steer
+from muav_mec.model.parameters import Parameters, parameters
+from muav_mec.model.records import UNSERVED, Action, State, blank_action
+from muav_mec.model.vectors import store, vector
+from muav_mec.model.workload import mean_tasks
+from muav_mec.policy.base import CENTRAL, Policy
+from muav_mec.policy.planner.placement import replan
+from muav_mec.policy.planner.prices import Prices
 from muav_mec.policy.planner.rounds import plan_slot
-from muav_mec.policy.proposal import Policy, Proposal
+from muav_mec.policy.proposal import Proposal, blank_rows
 
 _REPLAN_SLOTS = 25  # Placement is searched in each of the first so many slots, then once in as many.
-_MEMORY = 0.05  # Weight of the newest slot in the running share of tasks served.
-_FAIRNESS = 0.85  # A lift for starved devices that just keeps Jain's index at 0.995 on `disaster`.
+_MEMORY = 0.05  # Weight of the newest slot in the running share of devices served.
 
 
 class PlannerPolicy(Policy):
+    mapping = CENTRAL
+
     def __init__(self, scenario: Scenario) -> None:
         super().__init__(scenario)
-        self._tasks = workload(scenario)
-        self._prices: Prices | None = None
-        self._target_m: Array = None
-        self._served_share: Array = None
+        self._tasks, self._prices = mean_tasks(scenario), np.zeros((0, 0), Prices.dtype)
 
-    def grant(self, state: State, proposal: Proposal) -> Action:
-        scenario = self.scenario
-        worth = fairness.worth(fairness.lead(state.success_rate, state.slot * scenario.slot_s), _FAIRNESS)
-        market = Market(scenario, self._tasks, state)
-        action, self._prices = plan_slot(scenario, market, state, worth, self._prices)
-        served_share = (action.association >= 0).mean(-1)
-        if self._target_m is None:
-            self._target_m, self._served_share = state.uav_position_m.astype(np.float32), served_share
-        self._served_share += _MEMORY * (served_share - self._served_share)
+    def decide(self, state: State, uav: int | None = None) -> Proposal:
+        return blank_rows(state, uav)
+
+    def grant(self, state: State, proposal: Proposal, uav: int = 0, delay_s: float = 0.0) -> Action:
+        p, shape = parameters(self.scenario), state.gain.shape
+        if is_first := not self._prices.size:
+            self._prices, self._targets_m = np.zeros(shape[:2], Prices.dtype), state.uav_position_m.copy()
+        action = blank_action(*shape)
+        plan_slot(shape, p, state, self._tasks, self._prices, blank_rows(state, None), action)
+        if is_first:
+            self._served_share = (action.association != UNSERVED).mean(-1)
         if state.slot < _REPLAN_SLOTS or state.slot % _REPLAN_SLOTS == 0:
-            model = FluidModel(scenario, self._tasks, state, self._prices.uplink[:, 0, 0], self._served_share)
-            self._target_m = replan(scenario, state, model, self._target_m)
-        return action._replace(velocity_mps=steer(scenario, state, self._target_m))
+            replan(
+                p,
+                state,
+                self._tasks,
+                self._prices["uplink"][:, 0].copy(),
+                self._served_share,
+                self._targets_m,
+            )
+        here_m, served = state.uav_position_m, action.association
+        _follow(shape[:2], p, here_m, self._targets_m, action.velocity_mps, served, self._served_share)
+        return action
+
+
+@kernel(nanoseconds=0)
+def _follow(
+    episode: int,
+    p: Parameters,
+    position_m: Doubles3,
+    targets_m: Doubles3,
+    velocity_mps: Floats3,
+    association: Ints2,
+    served_share: Doubles1,
+) -> None:
+    """Steer to the targets, and note the share of devices served."""
+    for uav in range(position_m.shape[1]):
+        store(
+            velocity_mps[episode, uav],
+            steer(p, vector(position_m[episode, uav]), vector(targets_m[episode, uav])),
+        )
+    served_share[episode] *= 1 - _MEMORY
+    for uav in association[episode]:
+        served_share[episode] += _MEMORY * (uav != UNSERVED) / association.shape[1]

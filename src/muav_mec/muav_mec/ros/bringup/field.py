@@ -1,6 +1,5 @@
 """The processes of a flight, on a companion computer and on the ground. Describing them checks all input."""
 
-import secrets
 from pathlib import Path
 
 from muav_mec.errors import InputError
@@ -38,7 +37,7 @@ def describe_ground(options: GroundOptions, report: Path | None = None) -> list[
         return [node("ground_server", Role.MAIN)]
     output = {"trace": options.trace, "report": str(report or "")}
     programs = [
-        node("simulator", Role.MAIN, run=secrets.randbits(32), **output),
+        node("simulator", Role.MAIN, **output),
         node("ground_server", Role.WORKER),
     ]
     return programs + [node("visualizer", Role.VISUALIZER)] * bool(options.markers or guis) + guis

@@ -80,7 +80,9 @@ class SimulatorParameters(SimulatorTuning, RunParameters):
 
 
 class ServerTuning(Section):
-    proposal_wait: float = Field(0.6, gt=0, lt=1, description="Share of a slot given to the proposals.")
+    proposal_wait: float = Field(
+        0.6, gt=0, lt=1, description="Share of a slot for which the server waits for proposals or reports."
+    )
 
 
 class ServerParameters(ServerTuning, PolicyParameters):

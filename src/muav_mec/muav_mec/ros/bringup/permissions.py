@@ -62,6 +62,9 @@ def _enclaves(fleet: Fleet) -> dict[str, tuple[str, _Rights]]:
             name, publish, subscribe, *reply, *(f"{name}/{service}" for service in _LIFECYCLE_SERVICES)
         )
 
+    # The planner is the one policy that never works by leases.
+    leases = fleet.scenario.control.coordination == "lease" and fleet.policy != "planner"
+    to_server, from_server = (topics.REPORT, topics.LEASE) if leases else (topics.PROPOSAL, topics.GRANT)
     reports = {uav: [topics.of_uav(uav, topics.VEHICLE)] for uav in fleet.autopilots}
     world = each(topics.CHANNEL, topics.ENERGY, topics.ODOMETRY, topics.BATTERY)
     enclaves = {
@@ -70,7 +73,7 @@ def _enclaves(fleet: Fleet) -> dict[str, tuple[str, _Rights]]:
             [*broadcasts, *world, *onlooking, topics.SNAPSHOT, "clock"],
             [*each(topics.COMMIT), *(topic for (topic,) in reports.values())],
         ),
-        "ground_server": managed("ground_server", each(topics.GRANT), [*broadcasts, *each(topics.PROPOSAL)]),
+        "ground_server": managed("ground_server", each(from_server), [*broadcasts * (not leases), *each(to_server)]),
         "visualizer": node("visualizer", [topics.MARKERS, "tf"], [topics.SNAPSHOT]),
         # RViz makes nodes of its own, with names that change.
         "rviz": ("rviz", _Rights(
@@ -82,8 +85,8 @@ def _enclaves(fleet: Fleet) -> dict[str, tuple[str, _Rights]]:
         own = topics.uav_name(uav)
         enclaves[own] = managed(
             f"{own}/uav",
-            [f"{own}/{topics.PROPOSAL}", f"{own}/{topics.COMMIT}", *reports.get(uav, [])],
-            [*broadcasts, *(f"{own}/{name}" for name in (topics.CHANNEL, topics.ENERGY, topics.GRANT))],
+            [f"{own}/{to_server}", f"{own}/{topics.COMMIT}", *reports.get(uav, [])],
+            [*broadcasts, *(f"{own}/{name}" for name in (topics.CHANNEL, topics.ENERGY, from_server))],
             f"{own}/{topics.STEER}",
             f"{own}/{topics.CLEAR_PEER}",
         )

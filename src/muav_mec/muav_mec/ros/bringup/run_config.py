@@ -8,9 +8,9 @@ from muav_mec.config.fleet_file import Fleet
 from muav_mec.config.scenario import Scenario
 from muav_mec.errors import InputError
 from muav_mec.model.luck import episode_seeds
+from muav_mec.policy.base import CENTRAL, Policy
 from muav_mec.policy.catalog import load_policy
-from muav_mec.policy.proposal import Policy
-from muav_mec.safety.braking import Braking, in_flight
+from muav_mec.safety.braking import Margins, in_flight
 from muav_mec.study.trace import Trace
 
 
@@ -23,12 +23,12 @@ class RunConfig(NamedTuple):
     fleet: Fleet | None  # None in a simulation.
 
     @property
-    def braking(self) -> Braking:
-        return in_flight(self.scenario, self.fleet.file.limits) if self.fleet else Braking(self.scenario)
+    def margins(self) -> Margins:
+        return in_flight(self.fleet.file.limits) if self.fleet else Margins()
 
     def load_policy(self, name: str = "") -> Policy:
         policy = load_policy(name or self.policy, self.scenario, episode_seeds(self.seed, 1))
-        if policy.mapping == "central" and self.fleet and self.fleet.autopilots:
+        if policy.mapping == CENTRAL and self.fleet and self.fleet.autopilots:
             raise InputError(
                 f"policy: {name or self.policy} steers from the ground server, and no message may steer a "
                 "real vehicle; give a shipped model's name or an ONNX file"

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from muav_mec.errors import InputError
+from muav_mec.policy.base import Policy
 from muav_mec.policy.distribution_shift import distribution_shift
-from muav_mec.policy.proposal import Policy
 from muav_mec.resources import CONFIG_DIR
 from muav_mec.ros.bringup.options import Options, SimOptions
 from muav_mec.ros.bringup.parameters import (

@@ -3,13 +3,12 @@
 import gc
 import time
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.duration import Duration
 from rclpy.experimental.events_executor import EventsExecutor
 from rclpy.node import Node
-from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from muav_mec.config.schema import Section, validate
@@ -48,19 +47,13 @@ class BaseNode(Node, Generic[ParametersT]):
         self.settings = validate(kind, values, "parameters")
         self.done = False
         self._failure = ""
-        self._beats: list[Timer] = []
+        self._steady_timers: list[Timer] = []
 
-    def announce(self, message_type: Any, topic: str, qos: QoSProfile = KEPT) -> Publisher:
-        return self.create_publisher(message_type, topic, qos)
-
-    def listen(
-        self, message_type: Any, topic: str, callback: Callable[[Any], None], qos: QoSProfile = NEWEST
-    ) -> None:
-        self.create_subscription(message_type, topic, callback, qos)
-
-    def every(self, period_s: float, callback: Callable[[], None], running: bool = True) -> Timer:
-        self._beats.append(timer := Timer(period_s, callback))
-        if running:
+    def create_steady_timer(
+        self, period_s: float, callback: Callable[[], None], autostart: bool = True
+    ) -> Timer:
+        self._steady_timers.append(timer := Timer(period_s, callback))
+        if autostart:
             timer.start()
         return timer
 
@@ -74,13 +67,13 @@ class BaseNode(Node, Generic[ParametersT]):
         """End with a `NodeError`. Raising it in a callback would make the executor print a traceback."""
         self.done, self._failure = True, reason
 
-    def work(self, stop: StopSignals) -> None:
+    def spin(self, stop: StopSignals) -> None:
         """Handle callbacks until the node is done or a signal comes."""
         gc.freeze()  # A full collection would else walk all that was imported, for most of a slot.
         # SingleThreadedExecutor builds its wait set anew, in Python, for each message: a third of a slot.
         with EventsExecutor() as executor:
             executor.add_node(self)
             while not (self.done or stop.received):
-                executor.spin_once(min(max(fire_due(self._beats), _SOONEST_S), _WAKE_S))
+                executor.spin_once(min(max(fire_due(self._steady_timers), _SOONEST_S), _WAKE_S))
         if self._failure:
             raise NodeError(self._failure)

@@ -7,6 +7,7 @@ import numpy as np
 from muav_mec_msgs import msg
 
 from muav_mec.model.mobility import confine
+from muav_mec.model.parameters import parameters
 from muav_mec.model.simulator import Simulator
 from muav_mec.ros.protocol import convert
 
@@ -16,18 +17,17 @@ SILENT_SLOTS = 6  # With no commit. Twice what a UAV waits for the server before
 class FleetTracker:
     def __init__(self, world: Simulator, real: Collection[int]) -> None:
         """The UAVs in `real` have autopilots, and report their own poses."""
-        self._world, state = world, world.state
-        self._is_real = np.isin(np.arange(world.scenario.uavs.count), list(real))
-        self._misses = np.zeros(len(self._is_real), int)  # Slots in a row with no commit.
+        self._world, self._real, uavs = world, list(real), world.scenario.uavs.count
+        self._misses = [0] * uavs  # Slots in a row with no commit.
         self._position_m, self._velocity_mps = (
-            state.uav_position_m[0].copy(),
-            state.uav_velocity_mps[0].copy(),
+            world.state.uav_position_m[0].copy(),
+            world.state.uav_velocity_mps[0].copy(),
         )
-        self._battery_j, self._reported_s = np.zeros(len(self._is_real)), np.full(len(self._is_real), -np.inf)
+        self._battery_j, self._reported_s = np.zeros(uavs), np.full(uavs, -np.inf)
 
     @property
     def silent(self) -> list[int]:
-        return np.flatnonzero(self._misses >= SILENT_SLOTS).tolist()
+        return [uav for uav, misses in enumerate(self._misses) if misses >= SILENT_SLOTS]
 
     def note_report(self, uav: int, report: msg.Vehicle) -> None:
         self._position_m[uav] = convert.from_xyz(report.position_m)
@@ -36,32 +36,38 @@ class FleetTracker:
 
     def note_commits(self, uavs: Collection[int]) -> None:
         """After the slot has been played. A simulated UAV's commit stands for its beacon."""
-        self._misses += 1
-        self._misses[list(uavs)] = 0
-        heard, state = (self._misses == 0) & ~self._is_real, self._world.state
-        self._position_m[heard] = state.uav_position_m[0, heard]
-        self._velocity_mps[heard] = state.uav_velocity_mps[0, heard]
+        self._misses = [0 if uav in uavs else misses + 1 for uav, misses in enumerate(self._misses)]
+        all_heard = len(uavs) == len(self._misses) and not self._real
+        heard, state = (
+            slice(None) if all_heard else [uav for uav in uavs if uav not in self._real],
+            self._world.state,
+        )
+        self._position_m[heard], self._velocity_mps[heard] = (
+            state.uav_position_m[0, heard],
+            state.uav_velocity_mps[0, heard],
+        )
 
     def place_real_uavs(self) -> None:
-        if self._is_real.any():
-            state, real = self._world.state, self._is_real
-            position_m = np.maximum(self._position_m, (-np.inf, -np.inf, convert.LOWEST_M))
-            self._world.place_uavs(
-                np.where(real[:, None], position_m, state.uav_position_m),
-                np.where(real[:, None], self._velocity_mps, state.uav_velocity_mps),
-                np.where(real, self._battery_j, state.uav_battery_j),
-            )
+        if real := self._real:
+            position_m, velocity_mps, battery_j = (field.copy() for field in self._world.state[4:7])
+            position_m[0, real] = np.maximum(self._position_m[real], (-np.inf, -np.inf, convert.LOWEST_M))
+            velocity_mps[0, real], battery_j[0, real] = self._velocity_mps[real], self._battery_j[real]
+            self._world.place_uavs(position_m, velocity_mps, battery_j)
 
     def confine_real_uavs(self) -> None:
         """Before a slot is played. The model would else charge one on the ground for a leap into the band."""
-        if self._is_real.any():
-            state, scenario = self._world.state, self._world.scenario
-            self._world.state = state._replace(uav_position_m=confine(scenario, state.uav_position_m))
+        if self._real:
+            p, state = parameters(self._world.scenario), self._world.state
+            position_m = np.array(
+                [[confine(p, position_m) for position_m in state.uav_position_m[0].tolist()]]
+            )
+            self._world.state = state._replace(uav_position_m=position_m)
 
-    def beacons(self, stamp: msg.SlotStamp) -> msg.Beacons:
-        unheard_s = self._misses * self._world.scenario.slot_s
-        known = self._world.state._replace(
-            uav_position_m=self._position_m, uav_velocity_mps=self._velocity_mps
-        )
-        age_s = np.where(self._is_real, time.monotonic() - self._reported_s, unheard_s)
-        return convert.to_beacons(stamp, known, age_s, self.silent)
+    def correct(self, beacons: msg.Beacons) -> msg.Beacons:
+        """Put what was really heard in beacons that tell where the UAVs are."""
+        if self._real or any(self._misses):
+            age_s = np.multiply(self._misses, self._world.scenario.slot_s)
+            age_s[self._real] = time.monotonic() - self._reported_s[self._real]
+            beacons.silent = [misses >= SILENT_SLOTS for misses in self._misses]
+            convert.fill(beacons, position_m=self._position_m, velocity_mps=self._velocity_mps, age_s=age_s)
+        return beacons

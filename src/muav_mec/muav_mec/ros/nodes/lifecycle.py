@@ -1,6 +1,7 @@
-"""The nodes of the slot exchange: a lifecycle, diagnostics, and the scenario's faults."""
+"""The nodes that take part in slots: a lifecycle, diagnostics, and the scenario's faults."""
 
 import contextlib
+import sched
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -12,7 +13,7 @@ from rclpy.lifecycle import LifecycleNodeMixin, LifecycleState, TransitionCallba
 
 from muav_mec.ros.bringup.parameters import RunParameters
 from muav_mec.ros.bringup.signals import StopSignals
-from muav_mec.ros.nodes.base import LOSSY, NEWEST, BaseNode
+from muav_mec.ros.nodes.base import KEPT, LOSSY, NEWEST, BaseNode
 from muav_mec.ros.protocol import topics
 from muav_mec.ros.protocol.fault_injection import Cause, FaultInjector
 
@@ -20,7 +21,7 @@ ParametersT = TypeVar("ParametersT", bound=RunParameters)
 
 
 class Health(NamedTuple):
-    figures: Mapping[str, object]
+    metrics: Mapping[str, object]
     warnings: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
 
@@ -33,40 +34,47 @@ class ManagedNode(LifecycleNodeMixin, BaseNode[ParametersT]):
         LifecycleNodeMixin.__init__(self)
         self.config = self.settings.config()
         self.scenario, self.is_active = self.config.scenario, False
-        self._fault_injector = FaultInjector(
+        self.fault_injector = FaultInjector(
             self.config.faults, self.scenario.slot_s, f"{self.settings.seed} {self._title}"
         )
-        self._diagnostics = self.announce(DiagnosticArray, topics.DIAGNOSTICS)
+        self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, KEPT)
         self._trouble = ""
+        self._delayed = sched.scheduler(delayfunc=lambda _: None)
+        self._delay_timer = self.create_steady_timer(1.0, self._run_delayed, autostart=False)
         self._put_off: dict[str, Callable[[], None]] = {}
-        self.every(1.0, self._report_health)
+        self.create_steady_timer(1.0, self._report_health)
         for service in self.services:
             if service.srv_type is ChangeState:
                 service.callback = _refusing_the_impossible(service.callback)
 
-    def take(self, message_type: Any, topic: str, callback: Callable[[Any], None], *cut_by: Cause) -> None:
-        """Subscribe to a topic of the exchange, which the faults `cut_by` interrupt."""
+    def subscribe(
+        self, message_type: Any, topic: str, callback: Callable[[Any], None], *cut_by: Cause
+    ) -> None:
+        """To a topic of the slots, which the faults `cut_by` interrupt."""
 
         def deliver(message: Any) -> None:
             if not self.is_active:
-                # A slot that waits for every node is said only once. Any other is stale by then.
+                # A slot that waits for every node is sent only once. Any other is stale by then.
                 if not self.config.fleet:
                     self._put_off[topic] = partial(deliver, message)
-                return
-            for arriving in self._fault_injector.deliveries(message, cut_by):
-                callback(arriving)
+            elif not self.config.faults:
+                callback(message)
+            else:
+                arriving, delay_s = self.fault_injector.deliveries(message, cut_by)
+                for each in arriving:
+                    self._after(delay_s, partial(callback, each))
 
         # Between computers, DDS would repair a loss seconds later and hold back newer slots until then.
-        self.listen(message_type, topic, deliver, LOSSY if self.config.fleet else NEWEST)
+        self.create_subscription(message_type, topic, deliver, LOSSY if self.config.fleet else NEWEST)
 
     def health(self) -> Health:
         raise NotImplementedError
 
-    def work(self, stop: StopSignals) -> None:
+    def spin(self, stop: StopSignals) -> None:
         if self.settings.start == "active":
             self.trigger_configure()
             self.trigger_activate()
-        super().work(stop)
+        super().spin(stop)
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self.is_active = True
@@ -82,12 +90,22 @@ class ManagedNode(LifecycleNodeMixin, BaseNode[ParametersT]):
         self.is_active, self.done = False, True
         return TransitionCallbackReturn.SUCCESS
 
+    def _after(self, delay_s: float, callback: Callable[[], None]) -> None:
+        self._delayed.enter(delay_s, 0, callback)
+        self._run_delayed()
+
+    def _run_delayed(self) -> None:
+        if (next_s := self._delayed.run(blocking=False)) is None:
+            self._delay_timer.stop()
+        else:
+            self._delay_timer.start(next_s)
+
     @property
     def _title(self) -> str:
         return str(self.get_fully_qualified_name())
 
     def _report_health(self) -> None:
-        figures, warnings, errors = self.health()
+        metrics, warnings, errors = self.health()
         warnings = warnings if self.is_active else ("not active",)
         trouble = "; ".join((*errors, *warnings))
         if trouble != self._trouble:
@@ -98,7 +116,7 @@ class ManagedNode(LifecycleNodeMixin, BaseNode[ParametersT]):
         )
         values = [
             KeyValue(key=key, value=f"{value:.4g}" if isinstance(value, float) else str(value))
-            for key, value in figures.items()
+            for key, value in metrics.items()
         ]
         report = DiagnosticArray(
             status=[DiagnosticStatus(level=level, name=self._title, message=trouble or "ok", values=values)]

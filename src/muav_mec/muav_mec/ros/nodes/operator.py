@@ -54,8 +54,8 @@ class Operator:
         self._spin(lambda: heard.keys() >= set(expected))
         for name in dict.fromkeys([*expected, *heard]):
             if status := heard.get(name):
-                figures = ", ".join(f"{item.key} {item.value}" for item in status.values)
-                yield Answer(name, status.level == DiagnosticStatus.OK, f"{status.message} ({figures})")
+                metrics = ", ".join(f"{item.key} {item.value}" for item in status.values)
+                yield Answer(name, status.level == DiagnosticStatus.OK, f"{status.message} ({metrics})")
             else:
                 yield self._unanswered(name)
 

@@ -8,10 +8,10 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 
 from muav_mec.errors import InputError
-from muav_mec.model.records import State
 from muav_mec.ros.bringup.parameters import PolicyParameters
 from muav_mec.ros.bringup.signals import StopSignals
 from muav_mec.ros.nodes.lifecycle import ManagedNode
+from muav_mec.ros.protocol.convert import KnownWorld
 from muav_mec.ros.protocol.synchroniser import SlotSynchroniser
 
 ParametersT = TypeVar("ParametersT", bound=PolicyParameters)
@@ -27,6 +27,8 @@ class PolicyNode(ManagedNode[ParametersT]):
         super().__init__(name, kind)
         self._policy_name = self.settings.policy or self.config.policy
         self.policy = self.config.load_policy(self._policy_name)
+        self.world = KnownWorld(self.scenario.uavs.count, self.scenario.devices.count, self.scenario.slots)
+        self.dropped = 0  # Beside those that the synchronisers count.
         self.decisions_s: deque[float] = deque(maxlen=_TIMED_SLOTS)
         self._synchronisers: list[SlotSynchroniser] = []
         self.add_on_set_parameters_callback(self._on_parameters)
@@ -35,11 +37,7 @@ class PolicyNode(ManagedNode[ParametersT]):
         self._synchronisers.append(SlotSynchroniser(self.scenario, self.settings.run, senders, follows))
         return self._synchronisers[-1]
 
-    def in_period(self, state: State) -> State:
-        """With no last slot, a policy still plans for the scenario's slots, time after time."""
-        return state._replace(slot=state.slot % self.scenario.slots)
-
-    def figures(self) -> dict[str, object]:
+    def metrics(self) -> dict[str, object]:
         return {
             "policy": self._policy_name,
             "decision_p50_s": statistics.median(self.decisions_s or [0.0]),
@@ -47,8 +45,8 @@ class PolicyNode(ManagedNode[ParametersT]):
             "dropped_messages": self._dropped,
         }
 
-    def work(self, stop: StopSignals) -> None:
-        super().work(stop)
+    def spin(self, stop: StopSignals) -> None:
+        super().spin(stop)
         if self._dropped:
             self.get_logger().info(
                 f"dropped {self._dropped} messages: late, repeated, malformed or of another run"
@@ -56,7 +54,7 @@ class PolicyNode(ManagedNode[ParametersT]):
 
     @property
     def _dropped(self) -> int:
-        return sum(synchroniser.dropped for synchroniser in self._synchronisers)
+        return self.dropped + sum(synchroniser.dropped for synchroniser in self._synchronisers)
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         try:

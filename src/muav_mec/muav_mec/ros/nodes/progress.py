@@ -1,4 +1,4 @@
-"""The run's figures while it lasts: one line that is rewritten in a terminal, and log lines elsewhere."""
+"""The run's metrics while it lasts: one line that is rewritten in a terminal, and log lines elsewhere."""
 
 import sys
 from collections.abc import Callable
@@ -26,19 +26,19 @@ class ProgressLine:
             miniters=0,
             disable=None,
         )
-        node.every(_REDRAW_S if sys.stderr.isatty() else _LOG_S, self._show)
+        node.create_steady_timer(_REDRAW_S if sys.stderr.isatty() else _LOG_S, self._show)
 
     def close(self) -> None:
         self._bar.close()
 
     def _show(self) -> None:
-        flown, figures = self._progress()
+        flown, metrics = self._progress()
         if not flown:
             return
         if self._bar.disable:
             self._node.get_logger().info(
-                f"slot {flown}{f' of {self._slots}' if self._slots else ''}: {figures}"
+                f"slot {flown}{f' of {self._slots}' if self._slots else ''}: {metrics}"
             )
         else:
-            self._bar.set_description_str(figures, refresh=False)
+            self._bar.set_description_str(metrics, refresh=False)
             self._bar.update(flown - self._bar.n)

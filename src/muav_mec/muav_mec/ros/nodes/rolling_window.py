@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from muav_mec.model.metrics import jain_index
 from muav_mec.model.records import Outcome, State
 from muav_mec.model.simulator import Simulator
+from muav_mec.model.slot import jain_index
 
 
 class RollingWindow:
@@ -27,5 +27,5 @@ class RollingWindow:
         if after.slot % self._world.scenario.slots == 0:
             after = after._replace(device_battery_j=self._full_j.copy())
         self._world.state = after
-        jain = jain_index(rate, max(np.count_nonzero(arrived), 1))
+        jain = np.array([jain_index(rate[0], arrived[0])], np.float32)
         return outcome._replace(success_rate=rate, jain=jain, arrived=arrived)

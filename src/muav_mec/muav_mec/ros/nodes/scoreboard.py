@@ -1,4 +1,4 @@
-"""The figures of a run on ROS 2: the model's metrics, and how well the nodes kept time and order."""
+"""The metrics of a run on ROS 2: the model's metrics, and how well the nodes kept time and order."""
 
 from collections.abc import Mapping
 
@@ -7,24 +7,25 @@ from muav_mec_msgs import msg
 
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.constraints import ROUNDING
-from muav_mec.model.metrics import MetricsAccumulator
 from muav_mec.model.records import Outcome
+from muav_mec.study.metrics import MetricsAccumulator
 
 _TIMED_SLOTS = 10_000  # The latest.
 
 
 class Scoreboard:
     def __init__(self, scenario: Scenario) -> None:
-        self.tally, self._scenario = MetricsAccumulator(scenario), scenario
+        self.metrics, self._scenario = MetricsAccumulator(scenario), scenario
         self.slots = self.missed_slots = self._slots_alone = self._oversubscribed_slots = 0
         self._exchange_s = np.full(_TIMED_SLOTS, np.nan, np.float32)
+        self.used_leases = False
         self._first_opened_s = self._last_opened_s = 0.0
 
     def add(
         self, outcome: Outcome, commits: Mapping[int, msg.Offer], opened_s: float, closed_s: float
     ) -> None:
         """Times leave out slot 0, which waits for the nodes to start."""
-        self.tally.add(outcome)
+        self.metrics.add(outcome)
         if self.slots:
             self._exchange_s[self.slots % _TIMED_SLOTS] = closed_s - opened_s
         if self.slots == 1:
@@ -33,19 +34,22 @@ class Scoreboard:
         self.slots += 1
         self.missed_slots += len(commits) < self._scenario.uavs.count
         self._slots_alone += any(commit.alone for commit in commits.values())
-        claimed_hz = sum(sum(commit.uplink_hz) for commit in commits.values())
-        self._oversubscribed_slots += claimed_hz > self._scenario.radio.uplink_hz * (1 + ROUNDING)
+        radio, offers = self._scenario.radio, commits.values()
+        uplink = sum(sum(offer.uplink_hz) for offer in offers) / radio.uplink_hz
+        backhaul = sum(offer.backhaul_hz for offer in offers) / radio.backhaul_hz
+        self._oversubscribed_slots += max(uplink, backhaul) > 1 + ROUNDING
+        self.used_leases |= any(offer.lease_hz for offer in offers)
 
     def summary(self) -> dict[str, float | None]:
-        figures = self.tally.summary() | {
+        metrics = self.metrics.summary() | {
             "slots": self.slots,
             "missed_slots": self.missed_slots,
             "slots_alone": self._slots_alone,
             "oversubscribed_slots": self._oversubscribed_slots,
         }
         lasted_s = self._last_opened_s - self._first_opened_s
-        figures["slots_per_s"] = (self.slots - 2) / lasted_s if self.slots > 2 else None
+        metrics["slots_per_s"] = (self.slots - 2) / lasted_s if self.slots > 2 else None
         for percent in (50, 99):
             exchange_s = float(np.nanpercentile(self._exchange_s, percent)) if self.slots > 1 else None
-            figures[f"exchange_p{percent}_s"] = exchange_s
-        return figures
+            metrics[f"exchange_p{percent}_s"] = exchange_s
+        return metrics

@@ -1,21 +1,23 @@
 """The world: publishes each slot's tasks, channels and batteries, and plays the offers that come back."""
 
 import json
+import secrets
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
 from muav_mec_msgs import msg
 
+from muav_mec.allocation.leases import in_force
 from muav_mec.errors import InputError
 from muav_mec.files import atomic_write, check_writable
 from muav_mec.model.luck import episode_seeds
-from muav_mec.model.simulator import Simulator
+from muav_mec.model.records import Action, State
 from muav_mec.ros.bringup.parameters import SimulatorParameters
 from muav_mec.ros.bringup.signals import StopSignals
-from muav_mec.ros.nodes.base import LOSSY
+from muav_mec.ros.nodes.base import KEPT, LOSSY
 from muav_mec.ros.nodes.fleet_tracker import FleetTracker
 from muav_mec.ros.nodes.lifecycle import Health, ManagedNode
 from muav_mec.ros.nodes.progress import ProgressLine
@@ -23,9 +25,11 @@ from muav_mec.ros.nodes.rolling_window import RollingWindow
 from muav_mec.ros.nodes.scoreboard import Scoreboard
 from muav_mec.ros.nodes.telemetry import Telemetry
 from muav_mec.ros.protocol import convert, topics
+from muav_mec.ros.protocol.lease_messages import to_holding
 from muav_mec.ros.protocol.offers import join
 from muav_mec.ros.protocol.synchroniser import SlotSynchroniser
 from muav_mec.ros.protocol.validation import is_valid
+from muav_mec.study.rollout import Rollout
 
 _WATCH_S = 0.1
 # A slot is repeated after this share of it, but not before the quickest recent exchange would be well over.
@@ -44,7 +48,11 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
         settings, scenario, fleet = self.settings, self.scenario, self.config.fleet
         if fleet and settings.pacing == "lockstep":
             raise InputError("pacing: lockstep is for simulation; an autopilot flies in real time")
-        self._world = Simulator(scenario, episode_seeds(settings.seed, 1))
+        self._rollout = Rollout(scenario, episode_seeds(settings.seed, 1))
+        self._world = self._rollout.simulator
+        # In a flight each start is another run, as its slots begin again and no lease may carry over.
+        run = settings.run or (1 + secrets.randbits(31) if fleet else 0)
+        self._inputs = convert.SlotInputs(run, scenario.uavs.count)
         self._trace = self.config.open_trace(settings.trace)
         if settings.report:
             check_writable(Path(settings.report))
@@ -55,31 +63,35 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
         self._live = ProgressLine(self, None if self.config.endless else scenario.slots, self._progress)
 
         uavs = range(scenario.uavs.count)
-        self._tasks = self.announce(msg.DeviceTable, topics.TASKS)
-        self._beacons = self.announce(msg.Beacons, topics.BEACONS)
-        self._channels = [self.announce(msg.Channel, topics.of_uav(uav, topics.CHANNEL)) for uav in uavs]
-        self._energies = [self.announce(msg.Energy, topics.of_uav(uav, topics.ENERGY)) for uav in uavs]
-        self._commits = SlotSynchroniser(scenario, settings.run, uavs, follows=False)
+        self._tasks = self.create_publisher(msg.DeviceTable, topics.TASKS, KEPT)
+        self._beacons = self.create_publisher(msg.Beacons, topics.BEACONS, KEPT)
+        self._channels = [
+            self.create_publisher(msg.Channel, topics.of_uav(uav, topics.CHANNEL), KEPT) for uav in uavs
+        ]
+        self._energies = [
+            self.create_publisher(msg.Energy, topics.of_uav(uav, topics.ENERGY), KEPT) for uav in uavs
+        ]
+        self._commits = SlotSynchroniser(scenario, run, uavs, follows=False)
         for uav in uavs:
-            self.take(msg.Offer, topics.of_uav(uav, topics.COMMIT), partial(self._on_commit, uav))
+            self.subscribe(msg.Offer, topics.of_uav(uav, topics.COMMIT), partial(self._on_commit, uav))
         for uav in fleet.autopilots if fleet else ():
-            self.listen(
+            self.create_subscription(
                 msg.Vehicle, topics.of_uav(uav, topics.VEHICLE), partial(self._on_vehicle, uav), LOSSY
             )
 
         self._is_open = False
         self._opened_s = time.monotonic()
         self._exchanges_s = deque([scenario.slot_s], _RECENT_SLOTS)
-        self._metronome = self.every(scenario.slot_s, self._on_beat, running=bool(fleet))
-        self._reminder = self.every(scenario.slot_s, self._repeat_slot, running=False)
-        self.every(_WATCH_S, self._watch)
+        self._metronome = self.create_steady_timer(scenario.slot_s, self._on_beat, autostart=bool(fleet))
+        self._reminder = self.create_steady_timer(scenario.slot_s, self._repeat_slot, autostart=False)
+        self.create_steady_timer(_WATCH_S, self._watch)
 
     def health(self) -> Health:
-        figures = {name: value for name, value in self._figures().items() if value is not None}
-        return Health(figures, tuple(f"{topics.uav_name(uav)} is silent" for uav in self._tracker.silent))
+        metrics = {name: value for name, value in self._metrics_so_far().items() if value is not None}
+        return Health(metrics, tuple(f"{topics.uav_name(uav)} is silent" for uav in self._tracker.silent))
 
-    def work(self, stop: StopSignals) -> None:
-        super().work(stop)
+    def spin(self, stop: StopSignals) -> None:
+        super().spin(stop)
         self._live.close()
         if self._score.slots:
             self._report()
@@ -96,14 +108,14 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
         return [uav for uav in self._commits.missing if uav not in self._tracker.silent]
 
     def _stamp(self) -> msg.SlotStamp:
-        return msg.SlotStamp(run=self.settings.run, slot=self._world.state.slot)
+        return msg.SlotStamp(run=self._inputs.stamp.run, slot=self._world.state.slot)
 
     def _open_slot(self) -> None:
         self._is_open, self._opened_s = True, time.monotonic()
         self._tracker.place_real_uavs()
-        stamp, state, slot_s = self._stamp(), self._world.state, self.scenario.slot_s
-        self._table = convert.to_table(stamp, state, slot_s if self._is_paced else 0.0)
-        self._fleet = self._tracker.beacons(stamp)
+        state, slot_s = self._world.state, self.scenario.slot_s
+        self._inputs.describe(state, slot_s if self._is_paced else 0.0)
+        self._tracker.correct(self._inputs.beacons)
         self._publish_slot(range(self.scenario.uavs.count))
         self._telemetry.slot_opened(state)
         # A simulation with no faults loses nothing, and repeats would only slow a slot that is already late.
@@ -111,11 +123,11 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
             self._reminder.start(max(_REPEAT_SHARE * slot_s, _REPEAT_MARGIN * min(self._exchanges_s)))
 
     def _publish_slot(self, uavs: Iterable[int]) -> None:
-        self._tasks.publish(self._table)
-        self._beacons.publish(self._fleet)
+        self._tasks.publish(self._inputs.table)
+        self._beacons.publish(self._inputs.beacons)
         for uav in uavs:
-            self._channels[uav].publish(convert.to_channel(self._table.stamp, self._world.state, uav))
-            self._energies[uav].publish(convert.to_energy(self._table.stamp, self._world.state, uav))
+            self._channels[uav].publish(self._inputs.channels[uav])
+            self._energies[uav].publish(self._inputs.energies[uav])
 
     def _repeat_slot(self) -> None:
         """Whichever message was lost, its sender says it again on hearing the slot a second time."""
@@ -127,18 +139,35 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
     def _close_slot(self) -> None:
         self._is_open, closed_s = False, time.monotonic()
         self._reminder.stop()
-        stamp, state, commits = self._stamp(), self._world.state, self._commits.close()
-        offers = {uav: convert.from_offer(commit) for uav, commit in commits.items()}
+        stamp, truth, commits = self._inputs.stamp, self._rollout.truth, self._commits.close()
         self._tracker.confine_real_uavs()
-        outcome = self._world.step(join(self.scenario, state, offers))
+        outcome = self._rollout.step(self._reaching_the_server(join(self.scenario, truth, commits)))
         if self._endless:
-            outcome = self._endless.carry_on(state, outcome)
+            outcome = self._endless.carry_on(truth, outcome)
         self._tracker.note_commits(commits)
         self._score.add(outcome, commits, self._opened_s, closed_s)
         if self._trace:
-            self._trace.add(state, outcome)
+            self._trace.add(self._with_leases(truth, commits), outcome)
         self._telemetry.slot_closed(stamp, outcome, self._world.state, partial(self._metrics, stamp))
         self.done = self._world.done and not self.config.endless
+
+    def _reaching_the_server(self, action: Action) -> Action:
+        """A fault that cuts a UAV off from the server also loses the work that it still forwards."""
+        for fault in self.fault_injector.active(self._world.state.slot):
+            if fault.kind == "lose_server":
+                action.server_cpu_hz.fill(0)
+            elif fault.kind == "partition":
+                action.server_cpu_hz[action.association == fault.uav] = 0
+        return action
+
+    def _with_leases(self, state: State, commits: Mapping[int, msg.Offer]) -> State:
+        devices = self.scenario.devices.count
+        holdings = {
+            uav: to_holding(commit.lease_devices, commit.lease_hz, devices)
+            for uav, commit in commits.items()
+            if commit.lease_hz
+        }
+        return State(*state[:-2], *in_force(holdings, state.gain.shape))
 
     def _on_vehicle(self, uav: int, report: msg.Vehicle) -> None:
         if is_valid(report, self.scenario):
@@ -151,7 +180,7 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
             return
         if self._is_paced and not commit.alone and not self._awaited:
             self._exchanges_s.append(time.monotonic() - self._opened_s)
-        if self._commits.missing:
+        if not self._commits.is_complete:
             return
         self._close_slot()
         if self.done:
@@ -169,6 +198,7 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
 
     def _watch(self) -> None:
         """Start once the audience is there, and fail rather than wait for ever."""
+        self._telemetry.find_subscribers()
         if self._is_paced or self.done:
             return
         if not self.is_active:
@@ -180,6 +210,7 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
             unheard = [topic for topic in self.settings.audience.split() if not self.count_subscribers(topic)]
             awaited = [f"a subscriber to {topic}" for topic in unheard]
             if not awaited:
+                self._telemetry.find_subscribers()
                 self._open_slot()
         if awaited and time.monotonic() - self._opened_s > self.settings.patience_s:
             self.fail(
@@ -198,7 +229,7 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
             stamp=stamp,
             missed_slots=self._score.missed_slots,
             dropped_messages=self._commits.dropped,
-            **{name: float(values[0]) for name, values in self._score.tally.per_episode.items()},
+            **{name: float(values[0]) for name, values in self._score.metrics.per_episode.items()},
         )
 
     def _progress(self) -> tuple[int, str]:
@@ -208,15 +239,15 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
             f"{uavs - len(self._tracker.silent)} of {uavs} UAVs, {now.missed_slots} slots missed"
         )
 
-    def _figures(self) -> dict[str, float | None]:
+    def _metrics_so_far(self) -> dict[str, float | None]:
         return self._score.summary() | {"dropped_messages": self._commits.dropped}
 
     def _report(self) -> None:
-        figures = self._figures()
+        metrics, conditions = self._metrics_so_far(), self.scenario.conditions(not self._score.used_leases)
         if self.settings.report:
             with atomic_write(Path(self.settings.report)) as stream:
-                stream.write(json.dumps(figures).encode())
+                stream.write(json.dumps(metrics | {"conditions": conditions}).encode())
         else:
             # Printed and not logged, so that no log level hides the result.
-            lines = (f"{name} {value:.6g}" for name, value in figures.items() if value is not None)
-            print(*lines, sep="\n", flush=True)
+            lines = (f"{name} {value:.6g}" for name, value in metrics.items() if value is not None)
+            print(*lines, f"conditions {conditions}", sep="\n", flush=True)

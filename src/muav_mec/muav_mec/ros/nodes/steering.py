@@ -12,8 +12,11 @@ from std_srvs.srv import SetBool
 
 from muav_mec.model.arrays import Array
 from muav_mec.model.luck import episode_seeds
+from muav_mec.model.records import State
 from muav_mec.model.simulator import Simulator
+from muav_mec.policy.base import CENTRAL
 from muav_mec.ros.bringup.parameters import UavParameters
+from muav_mec.ros.nodes.base import KEPT
 from muav_mec.ros.nodes.lifecycle import Health
 from muav_mec.ros.nodes.policy_node import PolicyNode
 from muav_mec.ros.protocol import convert, topics
@@ -21,7 +24,7 @@ from muav_mec.safety.controller import SafetyController
 from muav_mec.safety.homing import Phase
 
 
-class _Steering:
+class Steering:
     def __init__(
         self, node: PolicyNode[UavParameters], own: PurePosixPath, controller: SafetyController
     ) -> None:
@@ -30,13 +33,14 @@ class _Steering:
         node.create_service(ClearPeer, str(own / topics.CLEAR_PEER), self._on_clear_peer)
         node.create_service(SetBool, str(own / topics.STEER), self._on_steer)
 
-    def note(self, beacons: msg.Beacons, battery_j: float, proposed_mps: Array) -> None:
+    def note(self, state: State, proposed_mps: Array) -> None:
         """Take in a slot's beacons, and the velocity that this UAV's own policy wants."""
-        position_m, velocity_mps = np.array([beacons.position_m, beacons.velocity_mps]).reshape(2, -1, 3)
-        self._controller.peers.hear(position_m, velocity_mps, np.array(beacons.age_s, float), self._now_s())
-        self._battery_j = battery_j
+        world, self._battery_j = self._node.world, state.uav_battery_j.item(self._uav)
+        self._controller.peers.hear(
+            world.beacon_position_m, state.uav_velocity_mps, world.beacon_age_s, self._now_s()
+        )
 
-    def to_commit_mps(self, granted_mps: Array) -> Array:
+    def to_commit_mps(self, granted_mps: Vector3) -> Array:
         raise NotImplementedError
 
     def hold(self) -> None:
@@ -73,32 +77,36 @@ class _Steering:
         return response
 
 
-class SimulatedSteering(_Steering):
+class SimulatedSteering(Steering):
     def __init__(self, node: PolicyNode[UavParameters], own: PurePosixPath) -> None:
         uav, start = (
             node.settings.uav_id,
             Simulator(node.scenario, episode_seeds(node.settings.seed, 1)).state,
         )
         super().__init__(
-            node, own, SafetyController(node.config.braking, uav, start.uav_position_m[0, uav, :2])
+            node,
+            own,
+            SafetyController(node.scenario, node.config.margins, uav, start.uav_position_m[0, uav, :2]),
         )
-        self._is_central, self._safe_mps = node.policy.mapping == "central", np.zeros(3)
+        self._is_central, self._safe_mps = node.policy.mapping == CENTRAL, np.zeros(3)
 
-    def note(self, beacons: msg.Beacons, battery_j: float, proposed_mps: Array) -> None:
-        super().note(beacons, battery_j, proposed_mps)
+    def note(self, state: State, proposed_mps: Array) -> None:
+        super().note(state, proposed_mps)
         if not self._is_central:  # The grant would only repeat it, so it is filtered while the server works.
-            self._safe_mps = self._controller.command_mps(proposed_mps, battery_j, self._now_s())
+            self._safe_mps = self._controller.command_mps(proposed_mps, self._battery_j or 0.0, self._now_s())
 
-    def to_commit_mps(self, granted_mps: Array) -> Array:
+    def to_commit_mps(self, granted_mps: Vector3) -> Array:
         if self._is_central:
-            return self._controller.command_mps(granted_mps, self._battery_j or 0.0, self._now_s())
+            return self._controller.command_mps(
+                np.array(convert.from_xyz(granted_mps)), self._battery_j or 0.0, self._now_s()
+            )
         return self._safe_mps
 
     def _now_s(self) -> float:
         return 0.0  # Simulated time stands still within a slot, and each slot's beacons tell every age anew.
 
 
-class AutopilotSteering(_Steering):
+class AutopilotSteering(Steering):
     """The velocity in a grant is never flown: only the policy on this computer steers."""
 
     def __init__(self, node: PolicyNode[UavParameters], own: PurePosixPath) -> None:
@@ -111,17 +119,17 @@ class AutopilotSteering(_Steering):
         assert fleet is not None
         autopilot = Autopilot(fleet.autopilots[uav], fleet.file.origin)
         self._pilot = OffboardController(
-            node.config.braking, uav, autopilot, FlightLog(Path(node.settings.log), uav)
+            node.scenario, node.config.margins, uav, autopilot, FlightLog(Path(node.settings.log), uav)
         )
         super().__init__(node, own, self._pilot)
-        self._reports = node.announce(msg.Vehicle, str(own / topics.VEHICLE))
-        node.every(SETPOINT_S, self._tick)
+        self._reports = node.create_publisher(msg.Vehicle, str(own / topics.VEHICLE), KEPT)
+        node.create_steady_timer(SETPOINT_S, self._tick)
 
-    def note(self, beacons: msg.Beacons, battery_j: float, proposed_mps: Array) -> None:
-        super().note(beacons, battery_j, proposed_mps)
+    def note(self, state: State, proposed_mps: Array) -> None:
+        super().note(state, proposed_mps)
         self._pilot.want(proposed_mps, self._now_s())
 
-    def to_commit_mps(self, granted_mps: Array) -> Array:
+    def to_commit_mps(self, granted_mps: Vector3) -> Array:
         return np.zeros(3)
 
     def hold(self) -> None:
@@ -133,11 +141,11 @@ class AutopilotSteering(_Steering):
     def health(self) -> Health:
         now_s, pilot, autopilot = self._now_s(), self._pilot, self._pilot.autopilot
         self._battery_j = pilot.battery_j
-        figures, warnings, _ = super().health()
+        metrics, warnings, _ = super().health()
         link = "up" if autopilot.is_heard(now_s) else autopilot.link.fault
         error = f"autopilot link: {link}" if link != "up" else "" if pilot.has_pose(now_s) else "no position"
         own = {"link": link, "control": pilot.authority.control.value, "armed": autopilot.armed}
-        return Health({**figures, **own}, warnings, tuple(filter(None, [error, pilot.log.fault])))
+        return Health({**metrics, **own}, warnings, tuple(filter(None, [error, pilot.log.fault])))
 
     def _now_s(self) -> float:
         return time.monotonic()

@@ -8,13 +8,14 @@ from typing import Any
 from geometry_msgs.msg import Point, Vector3
 from muav_mec_msgs import msg
 from nav_msgs.msg import Odometry
+from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Header
 
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.records import Outcome, State
-from muav_mec.ros.nodes.base import BaseNode
+from muav_mec.ros.nodes.base import KEPT, BaseNode
 from muav_mec.ros.nodes.fleet_tracker import FleetTracker
 from muav_mec.ros.protocol import convert, topics
 from muav_mec.ros.viz.attitude import attitude, to_quaternion
@@ -26,37 +27,51 @@ class Telemetry:
     ) -> None:
         self._scenario, self._tracker = scenario, tracker
         uavs = range(scenario.uavs.count)
-        self._clock = node.announce(Clock, "/clock")
-        self._odometry = [node.announce(Odometry, topics.of_uav(uav, topics.ODOMETRY)) for uav in uavs]
-        self._battery = [node.announce(BatteryState, topics.of_uav(uav, topics.BATTERY)) for uav in uavs]
-        self._outcome = node.announce(msg.Outcome, topics.OUTCOME)
-        self._metrics = node.announce(msg.Metrics, topics.METRICS)
-        self._snapshot = node.announce(msg.Snapshot, topics.SNAPSHOT)
+        self._clock = node.create_publisher(Clock, "/clock", KEPT)
+        self._odometry = [
+            node.create_publisher(Odometry, topics.of_uav(uav, topics.ODOMETRY), KEPT) for uav in uavs
+        ]
+        self._battery = [
+            node.create_publisher(BatteryState, topics.of_uav(uav, topics.BATTERY), KEPT) for uav in uavs
+        ]
+        self._outcome = node.create_publisher(msg.Outcome, topics.OUTCOME, KEPT)
+        self._metrics = node.create_publisher(msg.Metrics, topics.METRICS, KEPT)
+        self._snapshot = node.create_publisher(msg.Snapshot, topics.SNAPSHOT, KEPT)
         self._snapshot_period_s, self._snapshot_due_s = 1 / snapshot_hz, 0.0
+        self._clock_message = Clock()
+        self._heard: set[Publisher] = set()
+
+    def find_subscribers(self) -> None:
+        """Asking in every slot would take longer than the physics."""
+        publishers = *self._odometry, *self._battery, self._outcome, self._metrics, self._snapshot
+        self._heard = {publisher for publisher in publishers if publisher.get_subscription_count()}
 
     def slot_opened(self, state: State) -> None:
+        self._clock_message.clock = convert.to_time(state.slot * self._scenario.slot_s)
+        self._clock.publish(self._clock_message)
+        if not self._heard:
+            return
         header = self._header(state)
-        self._clock.publish(Clock(clock=header.stamp))
         for uav, (odometry, battery) in enumerate(zip(self._odometry, self._battery, strict=True)):
-            if odometry.get_subscription_count():
+            if odometry in self._heard:
                 odometry.publish(_odometry(header, state, uav))
-            if battery.get_subscription_count():
+            if battery in self._heard:
                 battery.publish(_battery(header, state.uav_battery_j[0, uav] / self._scenario.uavs.battery_j))
 
     def slot_closed(
         self, stamp: msg.SlotStamp, outcome: Outcome, after: State, metrics: Callable[[], msg.Metrics]
     ) -> None:
-        if self._metrics.get_subscription_count():
+        if self._metrics in self._heard:
             self._metrics.publish(metrics())
-        if self._outcome.get_subscription_count():
+        if self._outcome in self._heard:
             self._outcome.publish(convert.to_outcome(stamp, outcome))
         now_s = time.monotonic()
         is_due = now_s >= self._snapshot_due_s or after.slot == self._scenario.slots
-        if is_due and self._snapshot.get_subscription_count():
+        if is_due and self._snapshot in self._heard:
             self._snapshot_due_s = max(self._snapshot_due_s + self._snapshot_period_s, now_s)
             snapshot = msg.Snapshot(
                 header=self._header(after),
-                fleet=self._tracker.beacons(stamp),
+                fleet=self._tracker.correct(convert.fill_beacons(msg.Beacons(stamp=stamp), after)),
                 outcome=convert.to_outcome(stamp, outcome),
                 metrics=metrics(),
             )

@@ -10,7 +10,7 @@ from muav_mec_msgs import msg
 from muav_mec.ros.bringup.parameters import TrainerParameters
 from muav_mec.ros.bringup.signals import StopSignals
 from muav_mec.ros.bringup.training import folder_of, job_of
-from muav_mec.ros.nodes.base import BaseNode
+from muav_mec.ros.nodes.base import KEPT, BaseNode
 from muav_mec.ros.protocol import topics
 
 if TYPE_CHECKING:
@@ -25,14 +25,14 @@ class TrainerNode(BaseNode[TrainerParameters]):
     def __init__(self) -> None:
         super().__init__("trainer", TrainerParameters)
         self._job, self._out = job_of(self.settings), folder_of(self.settings)
-        self._progress = self.announce(msg.TrainingProgress, topics.PROGRESS)
+        self._progress = self.create_publisher(msg.TrainingProgress, topics.PROGRESS, KEPT)
         self._latest = msg.TrainingProgress()
 
-    def work(self, stop: StopSignals) -> None:
+    def spin(self, stop: StopSignals) -> None:
         self.get_logger().info(f"training on {self.settings.scenario} in {self._out}")
         training = ThreadPoolExecutor().submit(self._train, stop)
         training.add_done_callback(lambda _: setattr(self, "done", True))
-        super().work(stop)
+        super().spin(stop)
         finished, _ = wait([training], _STOP_WAIT_S)
         if finished and (policy := training.result()):
             self._latest.policy = str(policy)
@@ -60,8 +60,8 @@ class TrainerNode(BaseNode[TrainerParameters]):
         )
 
     def _on_progress(self, progress: "Progress") -> None:
-        figures = {name: float(value) for name, value in progress._asdict().items() if name != "steps"}
-        self._latest = msg.TrainingProgress(steps=progress.steps, **figures)
+        metrics = {name: float(value) for name, value in progress._asdict().items() if name != "steps"}
+        self._latest = msg.TrainingProgress(steps=progress.steps, **metrics)
         self._progress.publish(self._latest)
         self.get_logger().info(
             f"{progress.fraction:.0%}, step {progress.steps}: "

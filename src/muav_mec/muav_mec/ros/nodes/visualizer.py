@@ -10,7 +10,7 @@ from visualization_msgs.msg import MarkerArray
 
 from muav_mec.ros.bringup.parameters import VisualizerParameters
 from muav_mec.ros.bringup.program import DRAWING_NICENESS
-from muav_mec.ros.nodes.base import NEWEST, BaseNode
+from muav_mec.ros.nodes.base import KEPT, NEWEST, BaseNode
 from muav_mec.ros.protocol import topics
 from muav_mec.ros.protocol.convert import to_xyz
 from muav_mec.ros.viz.attitude import attitude, to_quaternion
@@ -21,10 +21,12 @@ class VisualizerNode(BaseNode[VisualizerParameters]):
     def __init__(self) -> None:
         super().__init__("visualizer", VisualizerParameters)
         config = self.settings.config()
-        self._scene = SceneMarkers(config.braking, self.settings.trail_points, config.endless)
-        self._tf = self.announce(TFMessage, "/tf")
-        self._markers = self.announce(MarkerArray, topics.MARKERS, NEWEST)
-        self.listen(msg.Snapshot, topics.SNAPSHOT, self._on_snapshot)
+        self._scene = SceneMarkers(
+            config.scenario, config.margins, self.settings.trail_points, config.endless
+        )
+        self._tf = self.create_publisher(TFMessage, "/tf", KEPT)
+        self._markers = self.create_publisher(MarkerArray, topics.MARKERS, NEWEST)
+        self.create_subscription(msg.Snapshot, topics.SNAPSHOT, self._on_snapshot, NEWEST)
         os.nice(DRAWING_NICENESS)  # Not before now, as slot 0 waits for this node to start.
 
     def _on_snapshot(self, snapshot: msg.Snapshot) -> None:

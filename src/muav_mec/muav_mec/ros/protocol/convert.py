@@ -1,9 +1,9 @@
-"""Between the model's records, in a batch of one, and messages.
+"""Between the model's records, in a batch of one, and the messages of a slot.
 
 Each array travels in the precision that the model keeps it in, so a run in lock-step is the offline run.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,7 +14,6 @@ from muav_mec_msgs import msg
 from muav_mec.model.arrays import Array
 from muav_mec.model.records import Outcome, State
 from muav_mec.policy.proposal import PER_DEVICE_COLUMNS, Proposal, blank_proposal
-from muav_mec.ros.protocol.offers import PER_DEVICE, Offer
 
 MessageT = TypeVar("MessageT")
 
@@ -22,15 +21,16 @@ LOWEST_M = 1.0  # Path loss is defined from here up, and a real vehicle starts o
 TASK_FIELDS = ("success_rate", "bits", "cycles_per_bit", "deadline_s")
 
 
-def fill(message: MessageT, **arrays: Array) -> MessageT:
-    """Copy arrays into a new message's empty sequences. Assigning them would go number by number."""
+def fill(message: MessageT, **arrays: Any) -> MessageT:
+    """Copy arrays into a message's sequences. Assigning them would go number by number."""
     for name, values in arrays.items():
         sequence = getattr(message, name)
+        del sequence[:]
         sequence.frombytes(np.asarray(values, sequence.typecode).tobytes())
     return message
 
 
-def to_xyz(kind: Any, values: Array) -> Any:
+def to_xyz(kind: Any, values: Any) -> Any:
     x, y, z = np.asarray(values, float).tolist()
     return kind(x=x, y=y, z=z)
 
@@ -44,121 +44,119 @@ def to_time(seconds: float) -> Time:
     return Time(sec=whole_s, nanosec=nanoseconds)
 
 
-def to_table(stamp: msg.SlotStamp, state: State, answer_within_s: float) -> msg.DeviceTable:
-    return fill(
-        msg.DeviceTable(stamp=stamp, answer_within_s=answer_within_s),
-        position_m=state.device_position_m,
-        battery_j=state.device_battery_j,
-        **{name: getattr(state, name) for name in TASK_FIELDS},
+class SlotInputs:
+    """The messages that open a slot. They are filled anew for each, which is quicker than making them."""
+
+    def __init__(self, run: int, uavs: int) -> None:
+        self.stamp = stamp = msg.SlotStamp(run=run)
+        self.table, self.beacons = msg.DeviceTable(stamp=stamp), msg.Beacons(stamp=stamp)
+        self.channels = [msg.Channel(stamp=stamp) for _ in range(uavs)]
+        self.energies = [msg.Energy(stamp=stamp) for _ in range(uavs)]
+
+    def describe(self, state: State, answer_within_s: float = 0.0) -> None:
+        """The beacons are those of a fleet in which every UAV has just been heard."""
+        self.stamp.slot, self.table.answer_within_s = state.slot, answer_within_s
+        fill(
+            self.table, position_m=state.device_position_m, battery_j=state.device_battery_j, bits=state.bits,
+            success_rate=state.success_rate, cycles_per_bit=state.cycles_per_bit, deadline_s=state.deadline_s,
+        )  # fmt: skip
+        batteries_j, backhaul_gains = state.uav_battery_j[0].tolist(), state.backhaul_gain[0].tolist()
+        for uav, (channel, energy) in enumerate(zip(self.channels, self.energies, strict=True)):
+            fill(channel, gain=state.gain[0, uav])
+            channel.backhaul_gain, energy.battery_j = backhaul_gains[uav], batteries_j[uav]
+        fill_beacons(self.beacons, state)
+
+
+def fill_beacons(beacons: msg.Beacons, state: State) -> msg.Beacons:
+    beacons.in_service = [battery_j > 0 for battery_j in state.uav_battery_j[0].tolist()]
+    beacons.silent = [False] * len(beacons.in_service)
+    age_s = [0] * len(beacons.in_service)
+    return fill(beacons, position_m=state.uav_position_m, velocity_mps=state.uav_velocity_mps, age_s=age_s)
+
+
+class KnownWorld:
+    """The state as one node knows it. Its arrays are kept from slot to slot, and overwritten."""
+
+    def __init__(self, uavs: int, devices: int, period_slots: int) -> None:
+        """With no last slot, a policy still plans for the scenario's `period_slots`, time after time."""
+        self._period_slots = period_slots
+        # The ones only keep divisions finite for UAVs of which nothing is known.
+        self._state = state = State(
+            0, np.zeros((1, devices, 2), np.float32), np.zeros((1, devices)), np.zeros((1, devices), np.float32),
+            np.ones((1, uavs, 3)), np.zeros((1, uavs, 3)), np.zeros((1, uavs)), *np.zeros((3, 1, devices), np.float32),
+            np.ones((1, uavs, devices), np.float32), np.ones((1, uavs), np.float32),
+        )  # fmt: skip
+        names = {"position_m": "device_position_m", "battery_j": "device_battery_j"}
+        self._table = [
+            (name, getattr(state, names.get(name, name)).reshape(-1).data) for name in (*names, *TASK_FIELDS)
+        ]
+        self.beacon_position_m, self.beacon_age_s = np.zeros((1, uavs, 3)), np.zeros(uavs)
+        self._poses = self.beacon_position_m.reshape(-1).data, state.uav_velocity_mps.reshape(-1).data
+        self._lowest_m = np.array([-np.inf, -np.inf, LOWEST_M])
+
+    def on_uav(
+        self, uav: int, table: msg.DeviceTable, beacons: msg.Beacons, channel: msg.Channel, energy: msg.Energy
+    ) -> State:
+        """A peer's battery is 1, or 0 if it is silent; its gains are unknown."""
+        state = self._with_table(table)
+        self._poses[0][:], self._poses[1][:], self.beacon_age_s[:] = (
+            beacons.position_m,
+            beacons.velocity_mps,
+            beacons.age_s,
+        )
+        np.maximum(self.beacon_position_m, self._lowest_m, out=state.uav_position_m)
+        state.uav_battery_j[0] = [
+            flies and not silent for flies, silent in zip(beacons.in_service, beacons.silent, strict=True)
+        ]
+        self._enter(uav, channel, energy)
+        return state
+
+    def on_server(
+        self, table: msg.DeviceTable, messages: Mapping[int, msg.Proposal]
+    ) -> tuple[State, Proposal]:
+        """With all proposals. A UAV that sent none is out of service."""
+        state = self._with_table(table)
+        proposal = blank_proposal(*state.gain.shape[1:])
+        state.uav_battery_j.fill(0)
+        for uav, message in messages.items():
+            self._enter(uav, message.channel, message.energy)
+            state.uav_position_m[0, uav] = from_xyz(message.position_m)
+            state.uav_velocity_mps[0, uav] = from_xyz(message.flown_mps)
+            proposal.velocity_mps[uav] = from_xyz(message.velocity_mps)
+            proposal.backhaul_weight[uav], proposal.uav_power_w[uav] = (
+                message.backhaul_weight,
+                message.uav_power_w,
+            )
+            for name, field in zip(PER_DEVICE_COLUMNS, proposal, strict=False):
+                field[uav].data[:] = getattr(message, name)
+        return state, proposal
+
+    def _with_table(self, table: msg.DeviceTable) -> State:
+        for name, memory in self._table:
+            memory[:] = getattr(table, name)
+        return State(table.stamp.slot % self._period_slots, *self._state[1:])
+
+    def _enter(self, uav: int, channel: msg.Channel, energy: msg.Energy) -> None:
+        self._state.gain[0, uav].data[:] = channel.gain
+        self._state.backhaul_gain[0, uav], self._state.uav_battery_j[0, uav] = (
+            channel.backhaul_gain,
+            energy.battery_j,
+        )
+
+
+def fill_proposal(message: msg.Proposal, proposal: Proposal, state: State, uav: int) -> msg.Proposal:
+    message.backhaul_weight, message.uav_power_w = (
+        proposal.backhaul_weight.item(),
+        proposal.uav_power_w.item(),
     )
+    fill_xyz(message.velocity_mps, proposal.velocity_mps[0])
+    fill_xyz(message.position_m, state.uav_position_m[0, uav])
+    fill_xyz(message.flown_mps, state.uav_velocity_mps[0, uav])
+    return fill(message, **dict(zip(PER_DEVICE_COLUMNS, proposal, strict=False)))
 
 
-def to_beacons(
-    stamp: msg.SlotStamp, state: State, age_s: Array = 0, silent: Collection[int] = ()
-) -> msg.Beacons:
-    in_service = (state.uav_battery_j[0] > 0).tolist()
-    return fill(
-        msg.Beacons(
-            stamp=stamp, in_service=in_service, silent=[uav in silent for uav in range(len(in_service))]
-        ),
-        position_m=state.uav_position_m,
-        velocity_mps=state.uav_velocity_mps,
-        age_s=np.zeros(len(in_service)) + age_s,
-    )
-
-
-def to_channel(stamp: msg.SlotStamp, state: State, uav: int) -> msg.Channel:
-    channel = msg.Channel(stamp=stamp, backhaul_gain=float(state.backhaul_gain[0, uav]))
-    return fill(channel, gain=state.gain[0, uav])
-
-
-def to_energy(stamp: msg.SlotStamp, state: State, uav: int) -> msg.Energy:
-    return msg.Energy(stamp=stamp, battery_j=float(state.uav_battery_j[0, uav]))
-
-
-def _state_of_devices(table: msg.DeviceTable, uavs: int) -> State:
-    """The devices of a table, and a fleet out of service, whose ones only keep divisions finite."""
-    devices = len(table.bits)
-    return State(
-        slot=table.stamp.slot,
-        device_position_m=np.asarray(table.position_m).reshape(1, devices, 2),
-        device_battery_j=np.asarray(table.battery_j)[None],
-        uav_position_m=np.ones((1, uavs, 3)),
-        uav_velocity_mps=np.zeros((1, uavs, 3)),
-        uav_battery_j=np.zeros((1, uavs)),
-        gain=np.ones((1, uavs, devices), np.float32),
-        backhaul_gain=np.ones((1, uavs), np.float32),
-        **{name: np.asarray(getattr(table, name))[None] for name in TASK_FIELDS},
-    )
-
-
-def _enter_uav(state: State, uav: int, channel: msg.Channel, energy: msg.Energy) -> None:
-    state.gain[0, uav] = channel.gain
-    state.backhaul_gain[0, uav] = channel.backhaul_gain
-    state.uav_battery_j[0, uav] = energy.battery_j
-
-
-def state_on_uav(
-    uav: int, table: msg.DeviceTable, beacons: msg.Beacons, channel: msg.Channel, energy: msg.Energy
-) -> State:
-    """The world as one UAV knows it. A peer's battery is 1, or 0 if it is silent; its gains are unknown."""
-    state = _state_of_devices(table, len(beacons.in_service))
-    state.uav_position_m.flat = beacons.position_m
-    state.uav_velocity_mps.flat = beacons.velocity_mps
-    state.uav_battery_j[0] = np.greater(beacons.in_service, beacons.silent)
-    state.uav_position_m[..., 2].clip(LOWEST_M, None, out=state.uav_position_m[..., 2])
-    _enter_uav(state, uav, channel, energy)
-    return state
-
-
-def to_proposal(
-    proposal: Proposal, state: State, uav: int, channel: msg.Channel, energy: msg.Energy
-) -> msg.Proposal:
-    message = msg.Proposal(
-        stamp=channel.stamp,
-        backhaul_weight=float(proposal.backhaul_weight[0]),
-        uav_power_w=float(proposal.uav_power_w[0]),
-        velocity_mps=to_xyz(Vector3, proposal.velocity_mps[0]),
-        channel=channel,
-        energy=energy,
-        position_m=to_xyz(Point, state.uav_position_m[0, uav]),
-        flown_mps=to_xyz(Vector3, state.uav_velocity_mps[0, uav]),
-    )
-    return fill(message, **{name: getattr(proposal, name) for name in PER_DEVICE_COLUMNS})
-
-
-def state_on_server(
-    uavs: int, table: msg.DeviceTable, messages: Mapping[int, msg.Proposal]
-) -> tuple[State, Proposal]:
-    """The world as the server knows it, and all proposals. A UAV that sent none is out of service."""
-    state, proposal = _state_of_devices(table, uavs), blank_proposal(uavs, len(table.bits))
-    for uav, message in messages.items():
-        _enter_uav(state, uav, message.channel, message.energy)
-        state.uav_position_m[0, uav] = from_xyz(message.position_m)
-        state.uav_velocity_mps[0, uav] = from_xyz(message.flown_mps)
-        proposal.velocity_mps[uav] = from_xyz(message.velocity_mps)
-        for name in (*PER_DEVICE_COLUMNS, "backhaul_weight", "uav_power_w"):
-            getattr(proposal, name)[uav] = getattr(message, name)
-    return state, proposal
-
-
-def to_offer(stamp: msg.SlotStamp, offer: Offer) -> msg.Offer:
-    message = msg.Offer(
-        stamp=stamp,
-        uav_power_w=offer.uav_power_w,
-        backhaul_hz=offer.backhaul_hz,
-        velocity_mps=to_xyz(Vector3, offer.velocity_mps),
-    )
-    return fill(message, **{name: getattr(offer, name) for name in ("devices", *PER_DEVICE)})
-
-
-def from_offer(message: msg.Offer) -> Offer:
-    return Offer(
-        uav_power_w=message.uav_power_w,
-        backhaul_hz=message.backhaul_hz,
-        velocity_mps=from_xyz(message.velocity_mps),
-        **{name: np.asarray(getattr(message, name)) for name in ("devices", *PER_DEVICE)},
-    )
+def fill_xyz(message: Point | Vector3, values: Array) -> None:
+    message.x, message.y, message.z = values.tolist()
 
 
 def to_outcome(stamp: msg.SlotStamp, outcome: Outcome) -> msg.Outcome:

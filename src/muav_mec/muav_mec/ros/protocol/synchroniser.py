@@ -30,13 +30,17 @@ class SlotSynchroniser:
     def put(self, sender: Hashable, message: Any) -> bool:
         """Whether the message was kept."""
         stamp, now_s = message.stamp, time.monotonic()
-        starts_over = self._follows and now_s - self._kept_s > self._idle_s
-        ours = stamp.run == self._run or (starts_over and self._takes_any_run)
-        sound = ours and is_valid(message, self._scenario)
-        is_other = (stamp.run, stamp.slot) != (self._run, self.slot)
-        if sound and self._follows and (stamp.slot > self.slot or (starts_over and is_other)):
+        run, slot, starts_over = stamp.run, stamp.slot, self._follows and now_s - self._kept_s > self._idle_s
+        valid = (run == self._run or (starts_over and self._takes_any_run)) and is_valid(
+            message, self._scenario
+        )
+        if (
+            valid
+            and self._follows
+            and (slot > self.slot or (starts_over and (run, slot) != (self._run, self.slot)))
+        ):
             self.move_to(stamp)
-        if not sound or stamp.slot != self.slot or sender in self.messages:
+        if not valid or slot != self.slot or sender in self.messages:
             self.dropped += 1
             return False
         self.messages[sender], self._kept_s = message, now_s
@@ -45,6 +49,10 @@ class SlotSynchroniser:
     @property
     def missing(self) -> list[Any]:
         return [sender for sender in self._senders if sender not in self.messages]
+
+    @property
+    def is_complete(self) -> bool:
+        return len(self.messages) >= len(self._senders) and not self.missing
 
     def move_to(self, stamp: Any) -> None:
         self.dropped += len(self.messages)

@@ -7,57 +7,82 @@ from typing import Any
 from muav_mec_msgs import msg
 
 from muav_mec.config.scenario import Scenario
+from muav_mec.model.records import RESOURCES
 from muav_mec.policy.proposal import PER_DEVICE_COLUMNS
 from muav_mec.ros.protocol.convert import TASK_FIELDS, from_xyz
+from muav_mec.ros.protocol.lease_messages import LOAD_FIELDS
 from muav_mec.ros.protocol.offers import PER_DEVICE
+
+_TABLE_FIELDS = ("battery_j", *TASK_FIELDS)
 
 
 def is_valid(message: Any, scenario: Scenario) -> bool:
     devices, uavs = scenario.devices.count, scenario.uavs.count
-
-    def arrays(length: int, *names: str, least: float = -math.inf) -> bool:
-        return all(
-            len(values := getattr(message, name)) == length and _within(values, least) for name in names
-        )
-
-    match message:
-        case msg.DeviceTable():
+    match type(message):
+        case msg.Energy:
+            return bool(0 <= message.battery_j < math.inf)
+        case msg.Channel:
+            return _arrays(message, ("gain",), devices, 0) and 0 <= message.backhaul_gain < math.inf
+        case msg.Beacons:
+            sized = len(message.age_s) == len(message.in_service) == len(message.silent) == uavs
+            aged = sized and min(message.age_s) >= 0 and not math.isnan(sum(message.age_s))
+            return aged and _arrays(message, ("position_m", "velocity_mps"), 3 * uavs)
+        case msg.DeviceTable:
+            placed = _arrays(message, ("position_m",), 2 * devices)
             return (
-                arrays(devices, "battery_j", *TASK_FIELDS, least=0)
-                and arrays(2 * devices, "position_m")
-                and _within([message.answer_within_s], 0)
+                placed
+                and _arrays(message, _TABLE_FIELDS, devices, 0)
+                and 0 <= message.answer_within_s < math.inf
             )
-        case msg.Beacons():
-            aged = len(message.age_s) == uavs and all(age_s >= 0 for age_s in message.age_s)
+        case msg.Offer:
+            numbers = (
+                message.uav_power_w
+                + message.backhaul_hz
+                + message.delay_s
+                + sum(from_xyz(message.velocity_mps))
+            )
             return (
-                aged
-                and arrays(3 * uavs, "position_m", "velocity_mps")
-                and arrays(uavs, "in_service", "silent")
+                _arrays(message, PER_DEVICE, len(message.devices))
+                and max(message.devices, default=0) < devices
+                and math.isfinite(numbers)
+                and (not message.lease_hz or _is_holding(message.lease_devices, message.lease_hz, devices))
             )
-        case msg.Channel():
-            return arrays(devices, "gain", least=0) and _within([message.backhaul_gain], 0)
-        case msg.Energy():
-            return _within([message.battery_j], 0)
-        case msg.Proposal():
+        case msg.Proposal:
             vectors = map(from_xyz, (message.velocity_mps, message.position_m, message.flown_mps))
             return (
-                arrays(devices, *PER_DEVICE_COLUMNS)
-                and _within([message.backhaul_weight, message.uav_power_w, *map(sum, vectors)])
+                _arrays(message, PER_DEVICE_COLUMNS, devices)
+                and math.isfinite(message.backhaul_weight + message.uav_power_w + sum(map(sum, vectors)))
                 and is_valid(message.channel, scenario)
                 and is_valid(message.energy, scenario)
             )
-        case msg.Offer():
+        case msg.Report:
             return (
-                arrays(len(message.devices), *PER_DEVICE)
-                and max(message.devices, default=0) < devices
-                and _within([message.uav_power_w, message.backhaul_hz, *from_xyz(message.velocity_mps)])
+                _is_holding(message.devices, message.budget_hz, devices)
+                and _arrays(message, LOAD_FIELDS, devices, 0)
+                and len(message.silent) == uavs
+                and 0 <= message.backhaul_gain < math.inf
             )
-        case msg.Vehicle():
-            pose = [*from_xyz(message.position_m), *from_xyz(message.velocity_mps)]
-            return _within(pose) and _within([message.battery_j], 0)
+        case msg.Lease:
+            return _is_holding(message.devices, message.budget_hz, devices)
+        case msg.Vehicle:
+            pose = sum(from_xyz(message.position_m)) + sum(from_xyz(message.velocity_mps))
+            return math.isfinite(pose) and 0 <= message.battery_j < math.inf
     raise TypeError(f"no rules for {type(message).__name__}")
 
 
-def _within(values: Sequence[float], least: float = -math.inf) -> bool:
+def _arrays(message: Any, names: Sequence[str], length: int, least: float | None = None) -> bool:
     """On a message's short arrays, Python's own sum and min are several times faster than NumPy's."""
-    return math.isfinite(sum(values)) and (least == -math.inf or min(values, default=least) >= least)
+    for name in names:
+        values = getattr(message, name)
+        if (
+            len(values) != length
+            or not math.isfinite(sum(values))
+            or (least is not None and min(values) < least)
+        ):
+            return False
+    return True
+
+
+def _is_holding(ids: Sequence[int], budget_hz: Sequence[float], devices: int) -> bool:
+    lent = len(budget_hz) == len(RESOURCES) and math.isfinite(sum(budget_hz)) and min(budget_hz) >= 0
+    return lent and max(ids, default=0) < devices

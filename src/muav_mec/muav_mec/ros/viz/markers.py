@@ -6,11 +6,13 @@ import numpy as np
 from muav_mec_msgs import msg
 from visualization_msgs.msg import Marker
 
-from muav_mec.model.arrays import Array, length
+from muav_mec.config.scenario import Scenario
+from muav_mec.model.arrays import Array
+from muav_mec.model.parameters import parameters
 from muav_mec.ros.protocol import topics
 from muav_mec.ros.viz.attitude import attitude
 from muav_mec.ros.viz.marker_builder import MarkerBuilder
-from muav_mec.safety.braking import Braking
+from muav_mec.safety.braking import Margins, apart_m, coasting_m
 
 _WHITE, _GREY, _LATE = (0.95, 0.96, 0.98), (0.62, 0.67, 0.74), (1.0, 0.27, 0.23)
 _GROUND, _GRID, _BACKHAUL = (0.2, 0.24, 0.31), (0.28, 0.32, 0.4), (1.0, 1.0, 1.0, 0.8)
@@ -41,9 +43,10 @@ def _segments(starts_m: Array, ends_m: Array) -> Array:
 
 
 class SceneMarkers:
-    def __init__(self, braking: Braking, trail_points: int, endless: bool = False) -> None:
-        scenario = braking.scenario
-        self._scenario, self._braking, self._unit_m = scenario, braking, max(scenario.extent_m) / 100
+    def __init__(
+        self, scenario: Scenario, margins: Margins, trail_points: int, endless: bool = False
+    ) -> None:
+        self._scenario, self._margins, self._unit_m = scenario, margins, max(scenario.extent_m) / 100
         self._east, self._north = np.array(scenario.extent_m) / self._unit_m
         self._of_slots = "" if endless else f" of {scenario.slots}"
         self._airframe_m = _airframe() * self._unit_m
@@ -91,9 +94,12 @@ class SceneMarkers:
         rotation = attitude(velocity_mps)
         serves = snapshot.fleet.in_service[uav] and not snapshot.fleet.silent[uav]
         colour = _UAV_COLOURS[uav % len(_UAV_COLOURS)] if serves else _GREY
-        reach_m = self._braking.apart_m + self._braking.coasting_m(length(velocity_mps))
+        p = parameters(self._scenario)
+        reach_m = apart_m(p, self._margins) + coasting_m(
+            p, self._margins, float(np.linalg.norm(velocity_mps))
+        )
         zone = builder.solid("keep_out", Marker.SPHERE, position_m, (2 * reach_m + 1e-3,) * 3, (*_LATE, 0.3))
-        if snapshot.fleet.age_s[uav] <= self._braking.fresh_s:
+        if snapshot.fleet.age_s[uav] <= self._margins.fresh_s:
             zone.action = Marker.DELETE
         builder.lines("uavs", position_m + self._airframe_m @ rotation.T, 0.35 * unit_m, colour)
         builder.solid("uavs", Marker.SPHERE, position_m, at(1.4, 1.4, 0.9), colour)

@@ -1,0 +1,181 @@
+"""Compiles the per-slot logic with Numba.
+
+A `kernel` is written for one episode. It is compiled when its module is imported, for the types of its
+annotations, so no slot ever waits for the compiler. The machine code is cached outside the package.
+"""
+
+import hashlib
+import inspect
+import math
+import os
+import re
+import sys
+import types
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Concatenate, Generic, ParamSpec, TypeVar, cast, get_origin
+
+import numba
+import numpy as np
+from filelock import FileLock
+from numba.extending import register_jitable
+from platformdirs import user_cache_path
+
+from muav_mec.errors import InputError
+
+FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
+ArgumentsP = ParamSpec("ArgumentsP")
+
+_PACKAGE = Path(__file__).parent
+_NANOSECONDS_PER_THREAD = 150_000  # Less work than this does not repay waking a thread.
+
+
+def jit(function: FunctionT) -> FunctionT:
+    """Let kernels call this function. From Python it stays as it is, so a formula also takes tensors."""
+    return cast(FunctionT, register_jitable(error_model="numpy")(function))
+
+
+class Record:
+    """The annotations of a subclass are the fields of a NumPy record, which kernels read as attributes."""
+
+    dtype: np.dtype[Any]
+
+    def __init_subclass__(cls) -> None:
+        fields = {}
+        for kind in reversed(cls.__mro__[:-2]):
+            fields |= inspect.get_annotations(kind)
+        layout = [(name, getattr(kind, "__metadata__", [kind])[0]) for name, kind in fields.items()]
+        cls.dtype = np.dtype((np.record, layout), align=True)
+
+    @classmethod
+    def of(cls: type["RecordT"], **values: Any) -> "RecordT":
+        return cast(RecordT, np.array([tuple(values[name] for name in cls.dtype.names or ())], cls.dtype)[0])
+
+
+RecordT = TypeVar("RecordT", bound=Record)
+
+
+class Kernel(Generic[ArgumentsP]):
+    """Runs a function of one episode over a batch, on several threads if the batch is large."""
+
+    def __init__(self, function: Callable[Concatenate[int, ArgumentsP], None], nanoseconds: float) -> None:
+        self._kinds = [item.annotation for item in inspect.signature(function).parameters.values()][1:]
+        self._nanoseconds = nanoseconds
+        # A copy under the function's name, as Numba names the cache after it.
+        loop = types.FunctionType(_loop.__code__, {"__name__": __name__, "body": jit(function)})
+        loop.__qualname__ = function.__name__
+        signature = numba.void(numba.int64, numba.int64, _numba_type(tuple, self._kinds))
+        with _cache_folder(function):
+            self._run = numba.njit(signature, cache=True, nogil=True)(loop)
+
+    def __call__(
+        self, shape: tuple[int, ...], /, *arguments: ArgumentsP.args, **_: ArgumentsP.kwargs
+    ) -> None:
+        """`shape` is that of the work: the episodes, then what each of them holds."""
+        try:
+            self._over_batch(shape, arguments)
+        except TypeError:  # Our own arrays always match, but a user's may have another dtype or strides.
+            self._over_batch(shape, tuple(map(_converted, self._kinds, arguments)))
+
+    def _over_batch(self, shape: tuple[int, ...], arguments: tuple[Any, ...]) -> None:
+        episodes = shape[0]
+        if episodes == 1 or (threads := self._threads(shape)) < 2:
+            self._run(0, episodes, arguments)
+            return
+        edges = [episodes * part // threads for part in range(threads + 1)]
+        others = [_pool().submit(self._run, *edges[part : part + 2], arguments) for part in range(1, threads)]
+        self._run(0, edges[1], arguments)
+        for other in others:
+            other.result()
+
+    def _threads(self, shape: tuple[int, ...]) -> int:
+        useful = math.prod(shape) * self._nanoseconds // _NANOSECONDS_PER_THREAD
+        return int(min(useful, shape[0], numba.config.NUMBA_NUM_THREADS))
+
+
+def kernel(
+    nanoseconds: float,
+) -> Callable[[Callable[Concatenate[int, ArgumentsP], None]], Kernel[ArgumentsP]]:
+    """`nanoseconds` is about the time for each element of the work; with 0 it stays on one thread."""
+    return lambda function: Kernel(function, nanoseconds)
+
+
+def _loop(first: int, last: int, arguments: tuple[Any, ...]) -> None:
+    for episode in range(first, last):
+        body(episode, *arguments)  # type: ignore[name-defined]  # noqa: F821
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)
+
+
+os.register_at_fork(after_in_child=_pool.cache_clear)  # Threads do not survive a fork.
+
+
+def _numba_type(kind: Any, members: list[Any] | None = None) -> Any:
+    if get_origin(kind) is Annotated:
+        dtype, axes = kind.__metadata__
+        return numba.types.Array(numba.from_dtype(np.dtype(dtype)), axes, "C")
+    if issubclass(kind, tuple):
+        members = members or list(kind.__annotations__.values())
+        return numba.types.BaseTuple.from_types([_numba_type(member) for member in members], kind)
+    return numba.from_dtype(kind.dtype if issubclass(kind, Record) else np.dtype(kind))
+
+
+def _converted(kind: Any, value: Any) -> Any:
+    if get_origin(kind) is Annotated:
+        with np.errstate(over="ignore"):
+            return np.require(value, kind.__metadata__[0], ["C", "W", "E"])
+    if issubclass(kind, tuple):
+        return kind(*map(_converted, kind.__annotations__.values(), value))
+    return value if issubclass(kind, Record) else kind(value)
+
+
+@contextmanager
+def _cache_folder(function: Callable[..., Any]) -> Iterator[None]:
+    """Numba would miss a change in a file that a kernel calls, so the folder is named after all of them."""
+    digest = hashlib.sha256(f"{sys.version} {numba.__version__} {_PACKAGE}".encode())
+    for module in sorted(_imported_by(function.__module__)):
+        digest.update(_source(module).encode())
+    root = Path(os.environ.get("MUAV_MEC_CACHE") or user_cache_path("muav_mec"))
+    folder = root / f"{function.__module__}.{function.__name__}-{digest.hexdigest()[:16]}"
+    lock, users_own = FileLock(folder / "lock"), numba.config.CACHE_DIR
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()  # Processes that start together compile once.
+    except OSError as error:
+        raise InputError(
+            f"{root}: compiled code cannot be kept here ({error.strerror}); name a folder in MUAV_MEC_CACHE"
+        ) from None
+    if not any(folder.glob("*/*.nbi")):
+        _say_compiling(root)
+    numba.config.CACHE_DIR = str(folder)
+    try:
+        yield
+    finally:
+        numba.config.CACHE_DIR = users_own
+        lock.release()
+
+
+@cache
+def _say_compiling(root: Path) -> None:
+    print(f"muav_mec: compiling into {root} (first use only)", file=sys.stderr)
+
+
+@cache
+def _source(module: str) -> str:
+    return _PACKAGE.parent.joinpath(*module.split(".")).with_suffix(".py").read_text("utf-8")
+
+
+@cache
+def _imported_by(module: str) -> frozenset[str]:
+    """The module itself, and those of ours that it imports, directly or not."""
+    found = {module}
+    for parent, name in re.findall(r"^from (muav_mec[\w.]*) import (\w*)", _source(module), re.M):
+        is_package = _PACKAGE.parent.joinpath(*parent.split(".")).is_dir()
+        found |= _imported_by(f"{parent}.{name}" if is_package else parent)
+    return frozenset(found)

@@ -1,0 +1,65 @@
+"""The ground server under leases: it answers the UAVs' reports, and takes no part in a slot."""
+
+import secrets
+import time
+from functools import partial
+
+from muav_mec_msgs import msg
+
+from muav_mec.allocation.leases import LeaseServer
+from muav_mec.ros.bringup.parameters import ServerParameters
+from muav_mec.ros.nodes.base import KEPT
+from muav_mec.ros.nodes.lifecycle import Health
+from muav_mec.ros.nodes.policy_node import PolicyNode
+from muav_mec.ros.protocol import lease_messages, topics
+from muav_mec.ros.protocol.fault_injection import LINK, SERVER_LOST
+from muav_mec.ros.protocol.validation import is_valid
+
+
+class LeaseService:
+    def __init__(self, node: PolicyNode[ServerParameters]) -> None:
+        self._node, uavs = node, range(node.scenario.uavs.count)
+        for uav in uavs:
+            topic = topics.of_uav(uav, topics.REPORT)
+            node.subscribe(
+                msg.Report, topic, partial(self._on_report, uav), LINK, SERVER_LOST, ("partition", uav)
+            )
+        self._leases = [
+            node.create_publisher(msg.Lease, topics.of_uav(uav, topics.LEASE), KEPT) for uav in uavs
+        ]
+        wait_s = node.settings.proposal_wait * node.scenario.slot_s
+        self._cutoff = node.create_steady_timer(wait_s, self._lend, autostart=False)
+        self._start_afresh(node.settings.run)
+
+    def health(self) -> Health:
+        return Health(
+            {}, tuple(f"no reports from {topics.uav_name(uav)}" for uav in self._server.unreachable)
+        )
+
+    def _start_afresh(self, run: int) -> None:
+        """Under a new name, so that this is as safe as a restart."""
+        self._run, self._server = run, LeaseServer(self._node.scenario, 1, 1 + secrets.randbits(63))
+        self._heard: set[int] = set()  # Since the last answer.
+
+    def _on_report(self, uav: int, message: msg.Report) -> None:
+        if self._node.settings.run not in (0, message.stamp.run) or not is_valid(
+            message, self._node.scenario
+        ):
+            self._node.dropped += 1
+            return
+        report = lease_messages.from_report(message)
+        if message.stamp.run != self._run or self._server.began_again(uav, report):
+            self._start_afresh(message.stamp.run)
+        self._server.receive(uav, report)
+        self._heard.add(uav)
+        if all(silent or other in self._heard for other, silent in enumerate(report.silent)):
+            self._lend()
+        elif not (message.awaited or self._cutoff.is_running):
+            self._cutoff.start()
+
+    def _lend(self) -> None:
+        started_s, self._heard = time.perf_counter(), set()
+        self._cutoff.stop()
+        for uav, lease in self._server.lend().items():
+            self._leases[uav].publish(lease_messages.to_lease(self._run, lease))
+        self._node.decisions_s.append(time.perf_counter() - started_s)
