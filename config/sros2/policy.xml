@@ -54,20 +54,18 @@
       <profiles>
         <profile ns="/" node="ground_server">
           <topics publish="ALLOW">
-            <topic>/uav_0/grant</topic>
-            <topic>/uav_1/grant</topic>
-            <topic>/uav_2/grant</topic>
+            <topic>/uav_0/lease</topic>
+            <topic>/uav_1/lease</topic>
+            <topic>/uav_2/lease</topic>
             <topic>/diagnostics</topic>
             <topic>/ground_server/transition_event</topic>
             <topic>/rosout</topic>
             <topic>/parameter_events</topic>
           </topics>
           <topics subscribe="ALLOW">
-            <topic>/tasks</topic>
-            <topic>/beacons</topic>
-            <topic>/uav_0/proposal</topic>
-            <topic>/uav_1/proposal</topic>
-            <topic>/uav_2/proposal</topic>
+            <topic>/uav_0/report</topic>
+            <topic>/uav_1/report</topic>
+            <topic>/uav_2/report</topic>
           </topics>
           <services reply="ALLOW">
             <service>/ground_server/change_state</service>
@@ -135,7 +133,7 @@
       <profiles>
         <profile ns="/uav_0" node="uav">
           <topics publish="ALLOW">
-            <topic>/uav_0/proposal</topic>
+            <topic>/uav_0/report</topic>
             <topic>/uav_0/commit</topic>
             <topic>/uav_0/vehicle</topic>
             <topic>/diagnostics</topic>
@@ -148,7 +146,7 @@
             <topic>/beacons</topic>
             <topic>/uav_0/channel</topic>
             <topic>/uav_0/energy</topic>
-            <topic>/uav_0/grant</topic>
+            <topic>/uav_0/lease</topic>
           </topics>
           <services reply="ALLOW">
             <service>/uav_0/steer</service>
@@ -173,7 +171,7 @@
       <profiles>
         <profile ns="/uav_1" node="uav">
           <topics publish="ALLOW">
-            <topic>/uav_1/proposal</topic>
+            <topic>/uav_1/report</topic>
             <topic>/uav_1/commit</topic>
             <topic>/diagnostics</topic>
             <topic>/uav_1/uav/transition_event</topic>
@@ -185,7 +183,7 @@
             <topic>/beacons</topic>
             <topic>/uav_1/channel</topic>
             <topic>/uav_1/energy</topic>
-            <topic>/uav_1/grant</topic>
+            <topic>/uav_1/lease</topic>
           </topics>
           <services reply="ALLOW">
             <service>/uav_1/steer</service>
@@ -210,7 +208,7 @@
       <profiles>
         <profile ns="/uav_2" node="uav">
           <topics publish="ALLOW">
-            <topic>/uav_2/proposal</topic>
+            <topic>/uav_2/report</topic>
             <topic>/uav_2/commit</topic>
             <topic>/diagnostics</topic>
             <topic>/uav_2/uav/transition_event</topic>
@@ -222,7 +220,7 @@
             <topic>/beacons</topic>
             <topic>/uav_2/channel</topic>
             <topic>/uav_2/energy</topic>
-            <topic>/uav_2/grant</topic>
+            <topic>/uav_2/lease</topic>
           </topics>
           <services reply="ALLOW">
             <service>/uav_2/steer</service>

@@ -25,7 +25,7 @@ class Flight:
         self.vehicle = vehicle
         self.autopilot = Autopilot(fleet.autopilots[0], fleet.file.origin)
         self.controller = OffboardController(
-            in_flight(fleet.scenario, fleet.file.limits), 0, self.autopilot, FlightLog(file.parent, 0)
+            fleet.scenario, in_flight(fleet.file.limits), 0, self.autopilot, FlightLog(file.parent, 0)
         )
         self.fly(3)
 
@@ -39,7 +39,7 @@ class Flight:
             self.vehicle.step(SETPOINT_S)
             now_s = self.vehicle.now_s
             if wanted_mps is not None:
-                pose = self.autopilot.position_m[None], self.autopilot.velocity_mps[None]
+                pose = self.autopilot.position_m[None, None], self.autopilot.velocity_mps[None, None]
                 self.controller.peers.hear(*pose, np.zeros(1), now_s)
                 self.controller.want(np.array(wanted_mps, float), now_s)
             if ticking:

@@ -14,10 +14,10 @@ SLOW = ("--set", f"slot_s={SLOT_S}", "--seed", 1, "--json")
 
 
 class Watch:
-    def __init__(self, muav_mec, onlooker):
+    def __init__(self, muav_mec, onlooker, *arguments):
         self._onlooker, self.outcomes = onlooker, onlooker.listen(msg.Outcome, "/outcome")
         self.commits = [onlooker.listen(msg.Offer, f"/uav_{uav}/commit") for uav in range(3)]
-        self.run = muav_mec("sim", *SLOW, "--slots", 0)
+        self.run = muav_mec("sim", *SLOW, "--slots", 0, *arguments)
         onlooker.until(lambda: self.outcomes and all(self.commits))
 
     def next_slots(self, count):
@@ -104,6 +104,38 @@ def test_a_scenario_schedules_each_fault(muav_mec, tmp_path):
         assert won[slots].mean() > 0.8, slots
     assert figures["dropped_messages"] > 10
     assert len(re.findall(r"dropped \d+ messages", run.stderr)) == 4
+
+
+def test_under_leases_the_fleet_outlasts_a_killed_server_and_a_killed_uav(muav_mec, onlooker):
+    leases = onlooker.listen(msg.Lease, "/uav_0/lease")
+    lossy = [
+        {"kind": "link_loss", "share": 0.2},
+        {"kind": "link_delay", "delay_s": 0.02},
+        {"kind": "bad_messages", "share": 0.1},
+    ]
+    watch = Watch(muav_mec, onlooker, "--scenario", "congested_field", "--set", f"faults={lossy}")
+    onlooker.until(lambda: leases and leases[-1].number > 3)
+
+    def lent_hz(uavs):
+        return sum(watch.commits[uav][-1].lease_hz[0] for uav in uavs)
+
+    server, name = watch.run.node("ground_server"), leases[-1].server
+    os.kill(server, signal.SIGSTOP)
+    onlooker.until(lambda: all(heard[-1].alone for heard in watch.commits))
+    kept = [heard[-1] for heard in watch.commits]
+    assert any(any(outcome.success) for outcome in watch.next_slots(5))
+    for before, heard in zip(kept, watch.commits, strict=True):
+        assert (heard[-1].lease_devices, heard[-1].lease_hz) == (before.lease_devices, before.lease_hz)
+        assert not any(heard[-1].server_cpu_hz)
+
+    os.kill(server, signal.SIGKILL)
+    os.kill(watch.run.node("uav_id:=1"), signal.SIGSTOP)
+    onlooker.until(lambda: leases[-1].server != name and lent_hz([0, 2]) == pytest.approx(6.5e6))
+
+    os.kill(watch.run.node("uav_id:=1"), signal.SIGKILL)
+    slot = watch.outcomes[-1].stamp.slot
+    onlooker.until(lambda: watch.commits[1][-1].stamp.slot > slot and lent_hz([1]) > 0)
+    watch.finish()
 
 
 def test_faults_are_refused_in_lockstep(muav_mec):

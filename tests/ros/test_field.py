@@ -24,6 +24,15 @@ from muav_mec.ros.nodes.base import KEPT, LOSSY  # noqa: E402
 OPEN = ("--open", "--discovery", "localhost")
 
 
+@pytest.fixture
+def scenario_with(write_yaml):
+    def scenario_with(coordination):
+        scenario = {"format": 2, "area_m": 300, "control": {"coordination": coordination}}
+        return str(write_yaml("field.yaml", scenario))
+
+    return scenario_with
+
+
 def health(reports, name):
     """The latest diagnostics of a node, with its message."""
     for status in (status for report in reversed(reports) for status in report.status):
@@ -77,9 +86,13 @@ def test_a_vehicle_flies_the_policy_on_command_and_stops_without_tasks(
     assert any(float(row["filter_vx_mps"]) and float(row["policy_vx_mps"]) for row in rows)
 
 
-def test_the_velocity_in_a_grant_never_reaches_a_vehicle(muav_mec, start_node, onlooker, write_yaml, domain):
+def test_the_velocity_in_a_grant_never_reaches_a_vehicle(
+    muav_mec, start_node, onlooker, write_yaml, domain, scenario_with
+):
     vehicle = Vehicle("ardupilot", east_north_up_m=(60, 240, 30))
-    file = write_yaml("fleet.yaml", fleet_of(vehicle.entry, ros_domain_id=domain))
+    file = write_yaml(
+        "fleet.yaml", fleet_of(vehicle.entry, ros_domain_id=domain, scenario=scenario_with("exchange"))
+    )
     grants, commits = onlooker.node.create_publisher(msg.Offer, "/uav_0/grant", KEPT), []
 
     def grant(proposal):
@@ -101,19 +114,23 @@ def test_the_velocity_in_a_grant_never_reaches_a_vehicle(muav_mec, start_node, o
     assert max(velocity_mps @ (-1, 1, 0) for _, velocity_mps in vehicle.setpoints) <= 0
 
 
-def test_a_radio_that_keeps_the_topic_contract_gets_commits(muav_mec, onlooker, write_yaml, domain):
-    fleet = ("--fleet", write_yaml("fleet.yaml", fleet_of(None, ros_domain_id=domain)), *OPEN)
-    commits, slots = onlooker.listen(msg.Offer, "/uav_0/commit"), itertools.count()
+@pytest.mark.parametrize("coordination", ["lease", "exchange"])
+def test_a_radio_that_keeps_the_topic_contract_gets_commits(
+    muav_mec, onlooker, write_yaml, domain, scenario_with, coordination
+):
+    entries = fleet_of(None, ros_domain_id=domain, scenario=scenario_with(coordination))
+    fleet, run = ("--fleet", write_yaml("fleet.yaml", entries), *OPEN), 7
+    commits, slots = onlooker.listen(msg.Offer, "/uav_0/commit"), itertools.count(1)
     muav_mec("ground", *fleet, "--source", "radio")
     muav_mec("uav", *fleet, "--id", 0)
     tasks = msg.DeviceTable(
-        answer_within_s=0.2,
+        answer_within_s=0.04,
         position_m=[100.0] * 40,
         battery_j=[10.0] * 20,
         success_rate=[0.0] * 20,
         bits=[20e3 * (device in (3, 11)) for device in range(20)],
         cycles_per_bit=[500.0] * 20,
-        deadline_s=[0.03] * 20,
+        deadline_s=[0.04] * 20,
     )
     pose = {"position_m": [100.0, 100.0, 50.0], "velocity_mps": [0.0] * 3, "age_s": [0.0]}
     said = {
@@ -125,15 +142,20 @@ def test_a_radio_that_keeps_the_topic_contract_gets_commits(muav_mec, onlooker, 
     publishers = [onlooker.node.create_publisher(type(said[topic]), topic, LOSSY) for topic in said]
 
     def open_slot():
-        stamp = msg.SlotStamp(run=7, slot=next(slots))
+        stamp = msg.SlotStamp(run=run, slot=next(slots))
         for publisher, message in zip(publishers, said.values(), strict=True):
             message.stamp = stamp
             publisher.publish(message)
 
-    onlooker.node.create_timer(0.2, open_slot)
-    commit = onlooker.until(lambda: next((commit for commit in commits if not commit.alone), None))
+    def served():
+        return [
+            commit for commit in commits if commit.stamp.run == run and commit.devices and not commit.alone
+        ]
 
-    assert (commit.stamp.run, list(commit.devices)) == (7, [3, 11])
+    onlooker.node.create_timer(0.04, open_slot)
+    assert list(onlooker.until(served)[0].devices) == [3, 11]
+    run, slots = 8, itertools.count()  # The radio starts again.
+    assert list(onlooker.until(served)[0].devices) == [3, 11]
     assert "simulator" not in onlooker.node.get_node_names()
 
 

@@ -24,6 +24,7 @@ def assert_same_episode(muav_mec, tmp_path, *episode):
     assert sim["success_rate"] == pytest.approx(offline["success_rate"], abs=0.002)
     assert (sim["violations"], sim["missed_slots"], sim["dropped_messages"]) == (0, 0, 0)
     assert sim["slots_per_s"] > 0
+    assert sim["conditions"] == offline["conditions"]
     return np.load(flown), np.load(computed)
 
 
@@ -33,6 +34,28 @@ def test_lockstep_with_a_shipped_model_is_the_episode_of_evaluate(muav_mec, tmp_
     assert flown["success"].shape[1] == load_scenario("congested").slots
     assert flown["success"].mean() > 0.7
     np.testing.assert_array_equal(flown["bits"], computed["bits"])
+
+
+def test_lockstep_under_leases_is_the_episode_of_evaluate(muav_mec, tmp_path):
+    episode = ("--scenario", "disaster_field", "--seed", 7, "--slots", 200)
+    flown, computed = assert_same_episode(muav_mec, tmp_path, *episode)
+
+    assert len(np.unique(flown["lease_uplink_hz"][0, :, 0])) > 10
+    for name in ("lease_holder", "lease_uplink_hz", "lease_backhaul_hz", "success"):
+        np.testing.assert_array_equal(flown[name], computed[name], name)
+
+
+def test_the_metrics_are_printed_even_if_the_trace_cannot_be_written(muav_mec, onlooker, tmp_path):
+    (folder := tmp_path / "traces").mkdir()
+    metrics = onlooker.listen(msg.Metrics, "/metrics")
+    run = muav_mec("sim", *ENDLESS[:4], "--slots", 10_000, "--json", "--trace", folder / "trace.npz")
+    onlooker.until(lambda: metrics)
+
+    folder.rmdir()
+    os.kill(run.node("simulator"), signal.SIGTERM)
+
+    assert run.finish(1).metrics()["slots"] > 0
+    assert "trace.npz" in run.stderr
 
 
 def test_lockstep_repeats_a_random_policy_exactly_while_batteries_run_out(muav_mec, tmp_path, write_yaml):
@@ -77,7 +100,7 @@ def test_a_real_time_run_publishes_what_it_flies(muav_mec, onlooker, tmp_path, w
     figures, trace = run.finish(128 + signal.SIGTERM).metrics(), np.load(file)
 
     assert {topic for topic, _ in heard_by_uav} == {
-        "/tasks", "/beacons", "/uav_1/channel", "/uav_1/energy", "/uav_1/grant"
+        "/tasks", "/beacons", "/uav_1/channel", "/uav_1/energy", "/uav_1/lease"
     }  # fmt: skip
     assert figures["slots_per_s"] < 5.01  # Never ahead of the wall clock.
     assert niceness > os.getpriority(os.PRIO_PROCESS, 0)

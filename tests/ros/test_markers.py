@@ -8,7 +8,7 @@ import yaml
 
 from muav_mec.model.scenario import load_scenario
 from muav_mec.ros.bringup.simulation import RVIZ_CONFIG
-from muav_mec.safety.braking import Braking
+from muav_mec.safety.braking import Margins
 
 msg = pytest.importorskip("muav_mec_msgs.msg", reason="needs ROS 2 and our messages; use ./run test")
 
@@ -48,7 +48,7 @@ def points(marker):
 
 
 def test_the_picture_shows_who_is_served_and_how_well():
-    markers = SceneMarkers(Braking(SCENARIO), 10).draw(snapshot())
+    markers = SceneMarkers(SCENARIO, Margins(), 10).draw(snapshot())
 
     (devices,), (in_time, late) = layer(markers, "devices"), layer(markers, "uplinks")
     assert points(devices) == [(10, 20, 0), (30, 40, 0), (50, 60, 0)]
@@ -64,7 +64,7 @@ def test_the_picture_shows_who_is_served_and_how_well():
 
 
 def test_ids_are_unique_and_links_that_end_are_taken_away():
-    picture = SceneMarkers(Braking(SCENARIO), 10)
+    picture = SceneMarkers(SCENARIO, Margins(), 10)
 
     busy, idle = picture.draw(snapshot()), picture.draw(snapshot(association=(-1, -1, -1)))
 
@@ -80,14 +80,14 @@ def test_ids_are_unique_and_links_that_end_are_taken_away():
 
 
 def test_a_silent_uav_is_drawn_with_its_keep_out_zone():
-    (zone,) = layer(SceneMarkers(Braking(SCENARIO), 10).draw(snapshot(age_s=1.0)), "keep_out")
+    (zone,) = layer(SceneMarkers(SCENARIO, Margins(), 10).draw(snapshot(age_s=1.0)), "keep_out")
 
     assert (zone.action, zone.pose.position.x) == (Marker.ADD, 100)
     assert zone.scale.x > 2 * SCENARIO.safety.separation_m
 
 
 def test_a_trail_keeps_only_its_newest_points():
-    picture = SceneMarkers(Braking(SCENARIO), 3)
+    picture = SceneMarkers(SCENARIO, Margins(), 3)
 
     for east_m in range(0, 500, 50):
         markers = picture.draw(snapshot(east_m=float(east_m)))

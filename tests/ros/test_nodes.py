@@ -17,6 +17,15 @@ msg = pytest.importorskip("muav_mec_msgs.msg", reason="needs ROS 2 and our messa
 from muav_mec.ros.nodes.base import KEPT  # noqa: E402
 from muav_mec.ros.protocol import convert  # noqa: E402
 
+SLOW_POLICY = """
+import time
+from muav_mec.policy.proposal import Proposal
+
+def policy(observation):
+    time.sleep(0.06)
+    return Proposal(1, 0, 0, 0, 0.1, 0, 1, 0)
+"""
+
 
 def test_a_uav_proposes_the_same_whatever_only_its_peers_know(start_node, onlooker):
     scenario, seeds = load_scenario("congested"), episode_seeds(0, 1)
@@ -24,11 +33,12 @@ def test_a_uav_proposes_the_same_whatever_only_its_peers_know(start_node, onlook
     proposals, publishers = onlooker.listen(msg.Proposal, "/fleet/uav_1/proposal"), {}
 
     def propose(slot, state):
-        stamp = msg.SlotStamp(run=5, slot=slot)
-        messages = {"tasks": convert.to_table(stamp, state, 0.0), "beacons": convert.to_beacons(stamp, state)}
+        inputs = convert.SlotInputs(5, scenario.uavs.count)
+        inputs.describe(state._replace(slot=slot))
+        messages = {"tasks": inputs.table, "beacons": inputs.beacons}
         for uav in range(scenario.uavs.count):
-            messages[f"uav_{uav}/channel"] = convert.to_channel(stamp, state, uav)
-            messages[f"uav_{uav}/energy"] = convert.to_energy(stamp, state, uav)
+            messages[f"uav_{uav}/channel"] = inputs.channels[uav]
+            messages[f"uav_{uav}/energy"] = inputs.energies[uav]
         for topic, message in messages.items():
             if topic not in publishers:
                 publishers[topic] = onlooker.node.create_publisher(type(message), f"/fleet/{topic}", KEPT)
@@ -55,6 +65,33 @@ def test_a_uav_proposes_the_same_whatever_only_its_peers_know(start_node, onlook
     assert not np.allclose(propose(1, faded([1])), offline(1, state))
     node.process.send_signal(signal.SIGINT)
     node.finish()
+
+
+def test_under_leases_a_uav_reports_the_time_that_it_took_and_is_charged_for_it(muav_mec, onlooker, tmp_path):
+    (tmp_path / "slow.py").write_text(SLOW_POLICY)
+    commits, file = onlooker.listen(msg.Offer, "/uav_0/commit"), tmp_path / "trace.npz"
+    scenario = (
+        "--scenario",
+        "congested_field",
+        "--uavs",
+        1,
+        "--set",
+        "slot_s=0.2",
+        "--set",
+        "tasks.deadline_s=[0.15, 0.2]",
+    )
+
+    run = muav_mec(
+        "sim", *scenario, "--slots", 15, "--policy", f"{tmp_path / 'slow.py'}:policy", "--trace", file
+    )
+    onlooker.until(lambda: run.process.poll() is not None)
+
+    run.finish()
+    trace, paced = np.load(file), [commit for commit in commits if commit.stamp.slot]
+    assert min(commit.delay_s for commit in paced) > 0.06
+    assert all(trace["latency_s"][0, commit.stamp.slot].min() > commit.delay_s for commit in paced)
+    # Tasks are aimed at their deadlines, so they would all be late had it not planned with that time.
+    assert trace["success"][0, 1:].sum() > 0.7 * (trace["association"][0, 1:] >= 0).sum() > 0
 
 
 def test_a_node_warns_of_a_publisher_that_it_cannot_hear(start_node, onlooker):

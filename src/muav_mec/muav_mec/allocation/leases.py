@@ -24,6 +24,7 @@ from muav_mec.model.records import BACKHAUL, RESOURCES, SERVER_CPU, UNSERVED, St
 
 NO_SERVER = 0
 _RENEWAL_S = 0.4
+_PATIENCE_LAGS = 3
 _MISSED_RENEWALS = 3  # After so many, a UAV takes the server for lost, and the server plans without the UAV.
 
 
@@ -85,6 +86,12 @@ class LeaseHolder:
     @property
     def awaits_answer(self) -> bool:
         return self._report is not None and self._report[0] == self._slot and self._pending is None
+
+    @property
+    def answer_overdue(self) -> bool:
+        """Whether to send the latest report again in this slot."""
+        waited = self._slot - self._report[0] if self._report and self._number < 0 else 0
+        return waited > 0 and waited % (_PATIENCE_LAGS * self._timing.lag) == 0
 
     def begin_slot(self, slot: int, silent: bool, first_holder: Array | None = None) -> None:
         """At slot 0, `first_holder` is the fleet's `divide_devices`."""

@@ -44,10 +44,12 @@ def fly(
         require_ros()
         try:
             with Supervisor(programs, options.environment()) as supervisor:
-                supervisor.finish_job()
-                if report.exists():  # After Ctrl-C too, for the slots that were flown.
-                    common.print_metrics(json.loads(report.read_text()), args.json)
-                    sys.stdout.flush()
+                try:
+                    supervisor.finish_job()
+                finally:
+                    if report.exists():  # After Ctrl-C too, and if the trace could not be written.
+                        common.print_metrics(json.loads(report.read_text()), args.json)
+                        sys.stdout.flush()
                 status = 128 + supervisor.stop.received if supervisor.stop.received else 0
                 supervisor.wait_for_gui()
         except RunError as error:

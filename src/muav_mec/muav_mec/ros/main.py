@@ -3,7 +3,10 @@
 import importlib
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from muav_mec.errors import InputError
 from muav_mec.ros.bringup.signals import StopSignals
@@ -15,6 +18,19 @@ _NODES = {
     "visualizer": "VisualizerNode",
     "trainer": "TrainerNode",
 }
+# Numba imports these if it finds them. No kernel needs them, and they cost each node 20 MB.
+_WANTED_BY_NUMBA = ("scipy", "coverage")
+
+
+@contextmanager
+def _hidden(*packages: str) -> Iterator[None]:
+    hidden: dict[str, Any] = {name: None for name in packages if name not in sys.modules}
+    sys.modules.update(hidden)
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 def main() -> int:
@@ -28,7 +44,8 @@ def main() -> int:
     from muav_mec.ros.nodes.base import NodeError
 
     name = Path(sys.argv[0]).name
-    node_class = getattr(importlib.import_module(f"muav_mec.ros.nodes.{name}"), _NODES[name])
+    with _hidden(*(() if name == "trainer" else _WANTED_BY_NUMBA)):
+        node_class = getattr(importlib.import_module(f"muav_mec.ros.nodes.{name}"), _NODES[name])
     # rclpy's own handlers shut the context down from another thread, under a callback that is publishing.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:

@@ -10,7 +10,13 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, create_model
 
-from muav_mec.config.arguments import EpisodeArguments, ScenarioArguments, SeedArgument
+from muav_mec.config.arguments import (
+    DeviceArgument,
+    EpisodeArguments,
+    JobArguments,
+    ScenarioArguments,
+    SeedArgument,
+)
 from muav_mec.config.fleet_file import load_fleet
 from muav_mec.config.limits import MAX_UAVS
 from muav_mec.config.schema import Section, read_yaml, validate
@@ -55,6 +61,7 @@ class ScenarioParameters(EpisodeParameters):
 class RunParameters(ScenarioParameters):
     run: int = Field(0, ge=0, lt=2**32, description="Messages of another run are dropped; 0 follows any.")
     start: Literal["active", "unconfigured"] = Field("active", description="The lifecycle's first state.")
+    pacing: Literal["real_time", "lockstep"] = Field("real_time", description="real_time or lockstep.")
 
 
 class PolicyParameters(RunParameters):
@@ -73,7 +80,6 @@ class SimulatorTuning(Section):
 
 
 class SimulatorParameters(SimulatorTuning, RunParameters):
-    pacing: Literal["real_time", "lockstep"] = Field("real_time", description="real_time or lockstep.")
     audience: str = Field("", description="Topics, between spaces, that need a subscriber before slot 0.")
     trace: str = Field("", description="File for the trace; empty for none.")
     report: str = Field("", description="File for the final metrics, as JSON; empty to print them.")
@@ -97,16 +103,12 @@ class VisualizerParameters(VisualizerTuning, ScenarioParameters):
     pass
 
 
-class JobParameters(SeededScenario):
-    out: str = Field("", description="A new or empty folder for the results; empty for a new one in runs/.")
-    settings: str = Field("", description="The learner's settings, a YAML file; empty for the scenario's.")
-    steps: int = Field(0, ge=0, lt=2**63, description="Gradient steps; 0 for the settings' own.")
-    seconds: float = Field(0.0, ge=0, description="Train for this long instead; 0 for no such limit.")
+class JobParameters(JobArguments, SeededScenario):
     mode: Literal["start", "resume"] = Field("start", description="start, or resume the run in `out`.")
 
 
-class TrainerTuning(Section):
-    device: str = Field("cpu", description="cpu, cuda or cuda:N.")
+class TrainerTuning(DeviceArgument, Section):
+    pass
 
 
 class TrainerParameters(TrainerTuning, JobParameters):

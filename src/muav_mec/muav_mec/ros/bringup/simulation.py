@@ -3,6 +3,7 @@
 Describing a run checks all its input, so that bad input starts nothing.
 """
 
+import importlib
 import os
 import secrets
 import shutil
@@ -28,6 +29,7 @@ from muav_mec.ros.bringup.run_config import RunConfig
 from muav_mec.ros.protocol import topics
 
 RVIZ_CONFIG = CONFIG_DIR / "rviz" / "sim.rviz"
+_KERNELS_OF_NODES = ("policy.fallback", "safety.controller", "study.metrics")
 
 
 def describe_sim(options: SimOptions, report: Path | None = None) -> list[Program]:
@@ -42,12 +44,11 @@ def describe_sim(options: SimOptions, report: Path | None = None) -> list[Progra
     windows, recorders = rviz(options, options.rviz), recorder(options)
     draws, restarts = options.markers or bool(windows), not options.lockstep
 
-    run = episode | {"run": secrets.randbits(32)}
+    run = episode | {"run": secrets.randbits(32), "pacing": "lockstep" if options.lockstep else "real_time"}
     deciding = run | {"policy": options.policy or config.policy}
     # Slot 0 waits for those who watch, or a short run would be over before they found it.
     audience = [topics.SNAPSHOT] * draws + [topics.OUTCOME] * bool(recorders)
     simulating = run | {
-        "pacing": "lockstep" if options.lockstep else "real_time",
         "audience": " ".join(audience),
         "trace": options.trace,
         "report": str(report or ""),
@@ -75,6 +76,8 @@ def describe_sim(options: SimOptions, report: Path | None = None) -> list[Progra
 
 
 def check_policy(config: RunConfig, name: str = "") -> Policy:
+    for module in _KERNELS_OF_NODES:  # On first use they compile here, as a node would keep that memory.
+        importlib.import_module(f"muav_mec.{module}")
     policy = config.load_policy(name)
     if warning := distribution_shift(config.scenario, policy):
         print(f"warning: policy {name or config.policy} is {warning}", file=sys.stderr)

@@ -14,6 +14,7 @@ from rclpy.lifecycle import LifecycleNodeMixin, LifecycleState, TransitionCallba
 from muav_mec.ros.bringup.parameters import RunParameters
 from muav_mec.ros.bringup.signals import StopSignals
 from muav_mec.ros.nodes.base import KEPT, LOSSY, NEWEST, BaseNode
+from muav_mec.ros.nodes.scheduling import favour_throughput
 from muav_mec.ros.protocol import topics
 from muav_mec.ros.protocol.fault_injection import Cause, FaultInjector
 
@@ -71,6 +72,8 @@ class ManagedNode(LifecycleNodeMixin, BaseNode[ParametersT]):
         raise NotImplementedError
 
     def spin(self, stop: StopSignals) -> None:
+        if self.settings.pacing == "lockstep":
+            favour_throughput()
         if self.settings.start == "active":
             self.trigger_configure()
             self.trigger_activate()

@@ -1,12 +1,13 @@
 """The ground server under leases: it answers the UAVs' reports, and takes no part in a slot."""
 
+import math
 import secrets
 import time
 from functools import partial
 
 from muav_mec_msgs import msg
 
-from muav_mec.allocation.leases import LeaseServer
+from muav_mec.allocation.leases import LeaseServer, timing
 from muav_mec.ros.bringup.parameters import ServerParameters
 from muav_mec.ros.nodes.base import KEPT
 from muav_mec.ros.nodes.lifecycle import Health
@@ -29,12 +30,15 @@ class LeaseService:
         ]
         wait_s = node.settings.proposal_wait * node.scenario.slot_s
         self._cutoff = node.create_steady_timer(wait_s, self._lend, autostart=False)
+        self._timeout_s = timing(node.scenario).timeout * node.scenario.slot_s
+        # A simulation waits for every node to start, so there it is no trouble that one has not reported yet.
+        self._heard_s = [time.monotonic() if node.config.fleet else math.inf for _ in uavs]
         self._start_afresh(node.settings.run)
 
     def health(self) -> Health:
-        return Health(
-            {}, tuple(f"no reports from {topics.uav_name(uav)}" for uav in self._server.unreachable)
-        )
+        oldest_s = time.monotonic() - self._timeout_s
+        unheard = (uav for uav, heard_s in enumerate(self._heard_s) if heard_s < oldest_s)
+        return Health({}, tuple(f"no reports from {topics.uav_name(uav)}" for uav in unheard))
 
     def _start_afresh(self, run: int) -> None:
         """Under a new name, so that this is as safe as a restart."""
@@ -42,9 +46,8 @@ class LeaseService:
         self._heard: set[int] = set()  # Since the last answer.
 
     def _on_report(self, uav: int, message: msg.Report) -> None:
-        if self._node.settings.run not in (0, message.stamp.run) or not is_valid(
-            message, self._node.scenario
-        ):
+        is_ours = self._node.settings.run in (0, message.stamp.run)
+        if not (is_ours and is_valid(message, self._node.scenario)):
             self._node.dropped += 1
             return
         report = lease_messages.from_report(message)
@@ -52,6 +55,7 @@ class LeaseService:
             self._start_afresh(message.stamp.run)
         self._server.receive(uav, report)
         self._heard.add(uav)
+        self._heard_s[uav] = time.monotonic()
         if all(silent or other in self._heard for other, silent in enumerate(report.silent)):
             self._lend()
         elif not (message.awaited or self._cutoff.is_running):

@@ -137,19 +137,22 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
             self._reminder.stop()
 
     def _close_slot(self) -> None:
-        self._is_open, closed_s = False, time.monotonic()
+        """Play the slot. In lock-step the next opens at once, and the UAVs decide while this one is scored."""
+        self._is_open, opened_s, closed_s = False, self._opened_s, time.monotonic()
         self._reminder.stop()
-        stamp, truth, commits = self._inputs.stamp, self._rollout.truth, self._commits.close()
+        stamp, truth, commits = self._stamp(), self._rollout.truth, self._commits.close()
         self._tracker.confine_real_uavs()
         outcome = self._rollout.step(self._reaching_the_server(join(self.scenario, truth, commits)))
         if self._endless:
             outcome = self._endless.carry_on(truth, outcome)
         self._tracker.note_commits(commits)
-        self._score.add(outcome, commits, self._opened_s, closed_s)
+        self.done = self._world.done and not self.config.endless
+        if not (self.done or self._is_paced):
+            self._open_slot()
+        self._score.add(outcome, commits, opened_s, closed_s)
         if self._trace:
             self._trace.add(self._with_leases(truth, commits), outcome)
         self._telemetry.slot_closed(stamp, outcome, self._world.state, partial(self._metrics, stamp))
-        self.done = self._world.done and not self.config.endless
 
     def _reaching_the_server(self, action: Action) -> Action:
         """A fault that cuts a UAV off from the server also loses the work that it still forwards."""
@@ -183,11 +186,7 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
         if not self._commits.is_complete:
             return
         self._close_slot()
-        if self.done:
-            return
-        if not self._is_paced:
-            self._open_slot()
-        elif not self._metronome.is_running:
+        if self._is_paced and not (self.done or self._metronome.is_running):
             self._metronome.start()
 
     def _on_beat(self) -> None:

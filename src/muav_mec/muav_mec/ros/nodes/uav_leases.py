@@ -30,7 +30,7 @@ class LeaseClient(SlotClient):
         node.subscribe(msg.Lease, str(own / topics.LEASE), self._on_lease, *causes)
         self._reports = node.create_publisher(msg.Report, str(own / topics.REPORT), KEPT)
         self._offer, self._holding, self._is_held_back = msg.Offer(), Holding._make([None] * 2), False
-        self._run, self._slot, self._allocating_s = -1, -1, 0.0
+        self._report, self._run, self._slot, self._allocating_s = msg.Report(), -1, -1, 0.0
         self._start_afresh()
 
     def warnings(self) -> tuple[str, ...]:
@@ -55,13 +55,27 @@ class LeaseClient(SlotClient):
         self.slots_alone += offer.alone
 
         # A slot that waits for every node also waits for the lease that its report makes due.
-        self._is_held_back = self._holder.report_due and not is_paced
+        self._is_held_back = self._holder.report_due and not (is_paced or inputs.beacons.silent[self._uav])
         if not self._is_held_back:
             self._send(self._commits, offer)
         self._estimator.add(state, proposal.bid)
         if self._holder.report_due:
             report = self._holder.report(tuple(inputs.beacons.silent), self._estimator.load)
-            self._reports.publish(lease_messages.to_report(self._run, report, self._is_held_back))
+            self._report = lease_messages.to_report(self._run, report, self._is_held_back)
+            self._reports.publish(self._report)
+        elif self._holder.answer_overdue:
+            self._report_again()
+
+    def repeat(self, stamp: msg.SlotStamp) -> None:
+        if self._is_held_back and stamp == self._report.stamp:
+            self._report_again()
+        else:
+            super().repeat(stamp)
+
+    def _report_again(self) -> None:
+        """The same report, so that an answer that is only late still counts."""
+        self._report.awaited = False
+        self._reports.publish(self._report)
 
     def _start_afresh(self) -> None:
         self._holder = LeaseHolder(self._node.scenario, self._uav, 1)

@@ -1,0 +1,14 @@
+"""How the kernel schedules the nodes of a run in lock-step."""
+
+import contextlib
+import os
+
+
+def favour_throughput() -> None:
+    """Let no thread of this process take a core from another on waking.
+
+    Each message would else stop its sender, only for the receiver to find that it needs three more.
+    """
+    for thread in os.listdir("/proc/self/task"):
+        with contextlib.suppress(OSError):  # The thread has ended, or a sandbox forbids it.
+            os.sched_setscheduler(int(thread), os.SCHED_BATCH, os.sched_param(0))
