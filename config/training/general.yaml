@@ -1,11 +1,12 @@
-# How models/general.onnx is trained: mostly on random scenarios, and the rest on the built-in ones.
+# How models/general.onnx is trained, on congested_field: most rounds play a random scenario instead.
 format: 1
-steps: 1500
-mix: {random: 0.76, congested: 0.04, disaster: 0.04, endurance: 0.04, disaster_field: 0.06}
+steps: 16000
+mix: {random: 0.76, congested: 0.02, disaster: 0.05, endurance: 0.02, disaster_field: 0.12}
 features: extended
 width: 64
 episodes: 24
-round_steps: 12
-replay_rounds: 48
-validations: 6
-objective: {fairness: 0.8, latency: 0}
+round_steps: 24
+replay_rounds: 64
+learning_rate: 0.003
+validations: 4
+objective: {fairness: 1.5, latency: 0}

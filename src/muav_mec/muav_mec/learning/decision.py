@@ -94,7 +94,7 @@ def decide(
     mean = actor.choose(features)
     choice = actor.explore(mean, noise) if noise else mean
     squashed = actor.squash(choice)
-    per_device, per_uav = actor.scale(squashed, features.own)
+    per_device, per_uav = actor.scale(squashed, features)
     link, velocity_mps = per_uav.reshape(batch, uavs, -1).split([2, 3], -1)
     proposal = ProposalTensors(
         *per_device.reshape(batch, uavs, devices, -1).unbind(-1), *link.unbind(-1), velocity_mps

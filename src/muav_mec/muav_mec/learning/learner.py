@@ -64,10 +64,10 @@ class Learner(nn.Module):
         decay = _LAST_RATE + (1 - _LAST_RATE) * (1 + math.cos(math.pi * progress)) / 2
         for group, rate in zip(self.optimiser.param_groups, self._rates, strict=False):
             group["lr"] = rate * decay
-        for network in (*self.actor.children(), self.critics):
-            if parameters := list(network.parameters()):
-                nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
-        self.optimiser.step()
+        networks = [list(network.parameters()) for network in (*self.actor.children(), self.critics)]
+        norms = [nn.utils.clip_grad_norm_(network, 1.0, foreach=True) for network in networks if network]
+        if torch.stack(norms).sum().isfinite():  # One overflow would else spoil the weights for good.
+            self.optimiser.step()
         self.optimiser.zero_grad()
 
 

@@ -31,6 +31,7 @@ _DEVICE_TERMS = (
 _OWN_TERMS = (*OWN_COLUMNS, "server_distance2")
 LIMIT = 4.0  # No feature lies further from zero.
 SMALLEST, LARGEST = 1e-30, 1e30  # Of a quantity whose log is taken.
+BATTERY_SCALE = 0.7
 _OFFSET_M = 500.0
 _BITS, _RATE = DEVICE_COLUMNS.index("bits"), DEVICE_COLUMNS.index("success_rate")
 _SERVER, _ELAPSED, _UAVS = map(OWN_COLUMNS.index, ("server_x_m", "elapsed_s", "uavs"))
@@ -67,7 +68,10 @@ _TASK = {
     ),
     # Zero while the battery would last to the end at full power.
     "battery": _Feature(
-        {"device_battery_j": 1, "slots_left": -1, "device_max_w": -1, "max_deadline_s": -1}, 0, 0.7, 0
+        {"device_battery_j": 1, "slots_left": -1, "device_max_w": -1, "max_deadline_s": -1},
+        0,
+        BATTERY_SCALE,
+        0,
     ),
 }
 # What a policy for many scenarios needs in order to tell them apart. Steering reads these too.

@@ -54,7 +54,10 @@ class MuSac(Learner):
 
         mean_entropy = entropy.detach().mean((0, 1))
         first, last = mean_entropy.new_tensor(self._entropies)
-        temperature_loss = self.log_temperature @ (mean_entropy - first.lerp(last, progress))
+        excess = mean_entropy - first.lerp(last, progress)
+        if batch.following.lease_holder.size:  # A lease leaves no association to explore.
+            excess[0] = 0
+        temperature_loss = self.log_temperature @ excess
         sum(losses.values(), temperature_loss).backward()
 
         self.descend(progress)

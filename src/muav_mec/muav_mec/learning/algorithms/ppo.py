@@ -101,7 +101,7 @@ def _log_density(
     closed: Tensor,
 ) -> Tensor:
     """[batch, device + uav] less a constant, without choices for devices that the UAV did not get."""
-    bid = actor.scale(mean, features.own)[0][..., 0].reshape(held.shape) + closed
+    bid = actor.scale(mean, features)[0][..., 0].reshape(held.shape) + closed
     log_stds = actor.log_std.split([DEVICE_OUTPUTS - 1, UAV_OUTPUTS])
     errors = (choice.per_device - mean.per_device)[..., 1:], choice.per_uav - mean.per_uav
     per_pair, per_uav = (

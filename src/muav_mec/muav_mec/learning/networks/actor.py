@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from muav_mec.learning.networks.featuriser import FeatureTensors, Featuriser
 from muav_mec.learning.settings import Settings
-from muav_mec.policy.features import FEATURE_SETS, Recipe, recipe, to_vector, vector_size
+from muav_mec.policy.features import BATTERY_SCALE, FEATURE_SETS, Recipe, recipe, to_vector, vector_size
 from muav_mec.policy.mappings import (
     DEVICE_OUTPUTS,
     LINK_OUTPUTS,
@@ -24,6 +24,7 @@ Noise = Callable[[Tensor], Tensor]  # Draws of unit variance, shaped like its ar
 _STEERING_GAIN = 3.0  # Lets pulls of ordinary size reach full speed.
 _PULL_M = 200.0  # The distance at which a device or the server pulls with a strength of 1.
 _SATURATED = 3.0
+_RATION = 3.4  # A task sends for about this many times less than the longest deadline.
 
 
 class Choice(NamedTuple):
@@ -63,6 +64,9 @@ class Actor(nn.Module):
         super().__init__()
         self.mapping, self.featuriser = settings.mapping, Featuriser(inputs.recipe)
         self.feature_count = len(inputs.recipe.offset)
+        # Among many scenarios, too few have scarce batteries for the critics to learn their worth.
+        battery = int(inputs.recipe.top.argmin())
+        self._battery = slice(battery, battery + 1) if settings.features == "extended" else None
         self.uav_bias = nn.Parameter(torch.tensor([0, 1.5, 0, 0, 0]))
         self.log_std = nn.Parameter(torch.full((DEVICE_OUTPUTS - 1 + UAV_OUTPUTS,), settings.log_std))
         for name, array in MAPPINGS[self.mapping].ranges._asdict().items():
@@ -101,19 +105,22 @@ class Actor(nn.Module):
         per_device = torch.where(self.unsquashed, choice.per_device, choice.per_device.tanh())
         return Choice(per_device, self.squash_uav(choice.per_uav))
 
-    def scale(self, squashed: Choice, own: Tensor) -> tuple[Tensor, Tensor]:
+    def scale(self, squashed: Choice, features: FeatureTensors) -> tuple[Tensor, Tensor]:
         """The contract's `per_device` and `per_uav`."""
         sizes = [DEVICE_OUTPUTS, DEVICE_OUTPUTS, UAV_OUTPUTS, UAV_OUTPUTS]
-        device_middle, device_reach, uav_middle, uav_reach = (own @ self.ranges + self.fixed_ranges).split(
-            sizes, -1
-        )
-        return device_middle + device_reach * squashed.per_device, (
-            uav_middle + uav_reach * squashed.per_uav
-        )[:, 0]
+        ranges = features.own @ self.ranges + self.fixed_ranges
+        device_middle, device_reach, uav_middle, uav_reach = ranges.split(sizes, -1)
+        per_device = device_middle + device_reach * squashed.per_device
+        if self._battery is not None:
+            others, power_w = per_device.split([DEVICE_OUTPUTS - 1, 1], -1)
+            affordable = (features.values[..., self._battery] / BATTERY_SCALE).exp() * _RATION
+            least_w = (device_middle - device_reach)[..., -1:]
+            per_device = torch.cat([others, torch.maximum(power_w * affordable.clamp(max=1), least_w)], -1)
+        return per_device, (uav_middle + uav_reach * squashed.per_uav)[:, 0]
 
     def forward(self, devices: Tensor, fleet: Tensor, own: Tensor) -> tuple[Tensor, Tensor]:
         features = self.featuriser(devices, fleet, own)
-        return self.scale(self.squash(self.choose(features)), features.own)
+        return self.scale(self.squash(self.choose(features)), features)
 
 
 def _first_choice(settings: Settings) -> Tensor:
