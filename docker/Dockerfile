@@ -20,13 +20,16 @@ RUN . /opt/ros/jazzy/setup.sh \
     && colcon build --merge-install --install-base /opt/muav_mec
 
 
-# One UAV's node: no compiler, no torch, no plotting.
+# One UAV's node: no C++ compiler, no torch, no plotting.
 FROM ros:jazzy-ros-core AS companion
 COPY --from=build /opt/python/flight /opt/python/flight
 COPY --from=build /opt/muav_mec /opt/muav_mec
 COPY docker/entrypoint.sh /entrypoint.sh
 ENV PYTHONPATH=/opt/python/flight HOME=/tmp
-RUN install -d -o 1000 -g 1000 /data
+# Compiled for the architecture and not for the building computer's CPU, or a drone would compile it again.
+ENV NUMBA_CPU_NAME=generic MUAV_MEC_CACHE=/tmp/compiled
+RUN MUAV_MEC_CACHE=/opt/compiled /entrypoint.sh muav-mec compile \
+    && install -d -o 1000 -g 1000 /data
 USER 1000:1000
 WORKDIR /data
 ENTRYPOINT ["/entrypoint.sh"]
@@ -43,7 +46,10 @@ COPY --from=build /opt/python /opt/python
 COPY --from=build /opt/muav_mec /opt/muav_mec
 COPY docker/entrypoint.sh /entrypoint.sh
 ENV PYTHONPATH=/opt/python/flight:/opt/python/plot HOME=/tmp
-RUN install -d -o 1000 -g 1000 /data
+# Compiled for the architecture and not for the building computer's CPU, or a drone would compile it again.
+ENV NUMBA_CPU_NAME=generic MUAV_MEC_CACHE=/tmp/compiled
+RUN MUAV_MEC_CACHE=/opt/compiled /entrypoint.sh muav-mec compile \
+    && install -d -o 1000 -g 1000 /data
 USER 1000:1000
 WORKDIR /data
 ENTRYPOINT ["/entrypoint.sh"]

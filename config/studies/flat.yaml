@@ -9,5 +9,5 @@ learners:
   - {name: MU-SAC flat, algorithm: mu-sac, network: flat}
   - {name: TD3 flat, algorithm: td3, network: flat}
   - {name: PPO flat, algorithm: ppo, network: flat}
-references: [random, nearest]
+references: [random, nearest, heuristic]
 evaluation: {episodes: 32, seed: 2028}

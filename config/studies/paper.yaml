@@ -20,8 +20,8 @@ learners:
   - {name: MU-SAC flat, algorithm: mu-sac, network: flat}
   - {name: TD3 flat, algorithm: td3, network: flat}
   - {name: PPO flat, algorithm: ppo, network: flat}
-references: [random, nearest, prior, planner, ceiling]
+references: [random, nearest, prior, heuristic, planner, ceiling]
 sweeps:
   - key: uavs.count
     values: [2, 3, 4, 5]
-    only: [MU-SAC, random, nearest, ceiling]
+    only: [MU-SAC, random, nearest, heuristic, ceiling]

@@ -12,8 +12,8 @@ learners:
   - {name: MU-SAC, algorithm: mu-sac}
   - {name: TD3, algorithm: td3}
   - {name: PPO, algorithm: ppo}
-references: [random, nearest, prior, planner, ceiling]
+references: [random, nearest, prior, heuristic, planner, ceiling]
 sweeps:
   - key: uavs.count
     values: [2, 3, 4, 5]
-    only: [MU-SAC, random, ceiling]
+    only: [MU-SAC, random, heuristic, ceiling]

@@ -7,4 +7,4 @@ budget: {env_steps: 10240}
 learners:
   - mu-sac
   - {name: DDPG, algorithm: "ddpg.py:Ddpg", settings: {options: {drift: 0.003}}}
-references: [nearest, ceiling]
+references: [nearest, heuristic, ceiling]

@@ -48,6 +48,19 @@ def test_a_comparison_scores_each_policy_as_it_scores_alone(cli):
     assert f"{random['success_rate']:.4f} +/- {random['success_rate_ci95']:.4f}" in table[2]
 
 
+def test_each_policy_s_result_names_its_conditions_and_the_planner_s_is_the_exchange(cli):
+    words = ("evaluate", "--scenario", "short.yaml", "--episodes", 2, "--policy", "heuristic")
+    rest = "2 ms to decide, 5 ms ground link, 1 dB channel error, shared backhaul"
+    policies = json.loads(cli(*words, "planner", "--json")[1])["policies"]
+    assert [each["conditions"] for each in policies.values()] == [
+        f"field: leases, {rest}",
+        f"field: exchange, {rest}",
+    ]
+    table = cli(*words, "planner")[1]
+    assert f"Conditions: field: leases, {rest}.\nFor planner: field: exchange, {rest}.\n" in table
+    assert "the paper's assumptions: no delay, exact channel" in cli(*words, "--set", "format=1")[1]
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -68,9 +68,8 @@ def test_a_bad_override_gets_status_2_and_one_line(cli, value, message):
 
 
 def test_a_warning_of_an_unfamiliar_scenario_leaves_the_json_whole(cli):
-    _, out, err = cli(
-        "evaluate", "--scenario", "paper_printed", "--set", "slots=2", "--episodes", 1, "--json"
-    )
+    words = ("--scenario", "paper_printed", "--policy", "congested", "--set", "slots=2", "--episodes", 1)
+    _, out, err = cli("evaluate", *words, "--json")
     assert "success_rate" in json.loads(out)
     assert err.startswith("warning: policy congested is used far outside what it was trained on")
 

@@ -34,6 +34,15 @@ def test_a_service_s_image_does_not_run_as_root(name):
     assert re.findall(r"^USER (\S+)", STAGES[SERVICES[name]["build"]["target"]], re.M) == ["1000:1000"]
 
 
+@pytest.mark.parametrize("name", ["uav", "ground"])
+def test_an_image_is_compiled_when_built_and_keeps_its_cache_where_the_service_may_write(name):
+    stage, entrypoint = STAGES[SERVICES[name]["build"]["target"]], ROOT / "docker" / "entrypoint.sh"
+    (built,) = re.findall(r"^RUN MUAV_MEC_CACHE=(\S+) .*muav-mec compile", stage, re.M)
+    (used,) = re.findall(r"^ENV .*MUAV_MEC_CACHE=(\S+)", stage, re.M)
+    assert f'cp -r {built} "$MUAV_MEC_CACHE"' in entrypoint.read_text()
+    assert str(Path(used).parent) in SERVICES[name]["tmpfs"]
+
+
 def test_the_companion_gets_only_the_locks_that_flying_needs():
     installs = dict(re.findall(r"--target (\S+)((?: -r \S+)+)", STAGES["build"]))
     copied = re.findall(r"COPY --from=build (\S+)", STAGES["companion"])

@@ -19,6 +19,11 @@ MAIN = f"""
 import importlib.util, json, os, sys
 
 def main():
+    if sys.argv[1:] == ["compile"]:
+        os.makedirs(os.environ["MUAV_MEC_CACHE"], exist_ok=True)
+        with open(os.environ["MUAV_MEC_CACHE"] + "/times", "a") as times:
+            times.write("x")
+        return 0
     found = [group for group in {GROUPS} if importlib.util.find_spec("mini_" + group)]
     print(json.dumps({{"arguments": sys.argv[1:], "installed": found, "folder": os.getcwd()}}))
     return 7
@@ -93,6 +98,20 @@ def test_each_command_gets_only_what_it_needs_and_a_broken_set_up_mends(clone):
     (half / "METADATA").write_text("Metadata-Version: 2.1\nName: mini-train\nVersion: 1\n")
     clone.publish("train")
     assert clone.run("train")[1]["installed"] == ["core", "plot", "train"]
+
+
+def test_kernels_are_compiled_once_and_again_after_a_change_but_never_for_help(clone):
+    def compilations(*words):
+        assert clone.run(*words)[0] == 7
+        return sum(len(path.read_text()) for path in clone.root.glob(".run/*/compiled/times"))
+
+    assert compilations("evaluate", "--seed", "1", "--help") == compilations("scenario") == 0
+    assert compilations("evaluate") == compilations("size") == 1
+    assert compilations("train") == compilations("evaluate") == 2  # Training has kernels of its own.
+    clone.write("src/muav_mec/muav_mec/model/slot.py", "changed = True")
+    assert compilations("evaluate") == 3
+    shutil.rmtree(next(clone.root.glob(".run/*/compiled")))
+    assert compilations("evaluate") == 1
 
 
 def test_on_a_sourced_ros_sim_builds_the_messages_again_when_they_change(clone):

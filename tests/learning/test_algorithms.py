@@ -26,6 +26,7 @@ from muav_mec.study.evaluation import evaluate
 
 CPU = torch.device("cpu")
 SHORT = load_scenario("congested", ["slots=20"])
+LEASED = load_scenario("congested_field", ["slots=20"])
 CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA"))
 
 
@@ -40,13 +41,13 @@ def small(algorithm, network="set", **values):
     return settings_from(given | {"round_steps": 15} | values, "test")
 
 
-def start_run(settings, steps):
-    job = make_job(steps=steps).model_copy(update={"scenario": SHORT, "settings": settings})
+def start_run(settings, steps, scenario=SHORT):
+    job = make_job(steps=steps).model_copy(update={"scenario": scenario, "settings": settings})
     return fresh_checkpoint(job)
 
 
-def played_by(learner, slots=3):
-    scenario = SHORT.updated({"slots": slots})
+def played_by(learner, slots=3, scenario=SHORT):
+    scenario = scenario.updated({"slots": slots})
     seeds = episode_seeds(0, 2)
     return play_round(learner.actor, learner.record, scenario, learner.settings, seeds, lambda: None)
 
@@ -70,6 +71,30 @@ def test_a_learner_improves_on_its_untrained_network(algorithm, network, metric,
         trainer.run_round()
     after = trainer.validate()
     assert after[metric] > before[metric] + gain
+
+
+@pytest.mark.parametrize(("algorithm", "gain"), [("mu-sac", 0.05), ("ppo", 0.03), ("mu-sac-no-priors", 0.02)])
+def test_a_learner_improves_under_leases(algorithm, gain):
+    checkpoint = start_run(small(algorithm), 120, LEASED)
+    trainer = Trainer(checkpoint, CPU, lambda: None)
+    before = trainer.validate()
+    while checkpoint.steps < 120:
+        trainer.run_round()
+    assert trainer.validate()["success_rate"] > before["success_rate"] + gain
+
+
+@pytest.mark.parametrize("network", ["set", "flat"])
+@pytest.mark.parametrize(("algorithm", "kind"), [("mu-sac", MuSac), ("td3", Td3), ("ppo", Ppo)])
+def test_under_leases_a_device_is_tried_on_its_holder_alone(algorithm, kind, network):
+    learner = kind(small(algorithm, network), LEASED, CPU)
+    batch = learner.review(played_by(learner, 6, LEASED))
+    for step in range(2):
+        assert all(value.isfinite() for value in learner.update(batch, step, 0).values())
+    decision, holder = decide(learner.actor, batch.scenario, batch.following), batch.following.lease_holder
+    connected = decision.association >= 0
+    assert connected.any()
+    assert (decision.association == holder)[connected].all()
+    assert decision.chance[:, 1:].detach().numpy()[holder[:, None] != np.arange(3)[:, None]].max() < 1e-6
 
 
 @pytest.mark.parametrize("kind", [MuSac, Td3])
@@ -114,8 +139,9 @@ def test_a_policy_with_the_linear_mapping_exports_and_scores_as_on_torch(algorit
         assert evaluate(larger, path, 1).summary()["violations"] == 0
 
 
-def test_the_lateness_told_to_the_critic_is_the_simulators(start):
-    learner, simulator = MuSac(small("mu-sac-no-priors"), SHORT, CPU), start("congested", 4)
+@pytest.mark.parametrize("values", [{}, {"control.link_delay_s": 0.004, "radio.backhaul_sharing": "shared"}])
+def test_the_lateness_told_to_the_critic_is_the_simulators(start, values):
+    learner, simulator = MuSac(small("mu-sac-no-priors"), SHORT, CPU), start("congested", 4, **values)
     state = simulator.state
     decision = decide(learner.actor, simulator.scenario, state)
     outcome = simulator.step(learner.record(learner.actor, decision)[0])
@@ -178,10 +204,11 @@ def test_ppo_sums_discounted_errors_into_its_targets():
     assert learner.review(played).reward[:, 1].tolist() == [1.75, 0.5, 3, 2, 4, 8]
 
 
+@pytest.mark.parametrize("scenario", [SHORT, LEASED], ids=["exchange", "leases"])
 @pytest.mark.parametrize("network", ["set", "flat"])
-def test_ppo_clips_nothing_until_the_actor_has_moved(network):
-    learner = Ppo(small("ppo", network, clip=1e-3), SHORT, CPU)
-    batch = learner.review(played_by(learner))
+def test_ppo_clips_nothing_until_the_actor_has_moved(network, scenario):
+    learner = Ppo(small("ppo", network, clip=1e-3), scenario, CPU)
+    batch = learner.review(played_by(learner, scenario=scenario))
     assert learner.update(batch, 0, 0)["actor/clipped"] == 0
     assert learner.update(batch, 1, 0)["actor/clipped"] > 0.5
 
@@ -189,7 +216,7 @@ def test_ppo_clips_nothing_until_the_actor_has_moved(network):
 def test_spherical_movement_reads_radius_azimuth_and_elevation():
     numbers = np.array([[1, 0.5, 0], [0, 0, 1 / 3], [-1, 0.3, 0.3]])
     expected = [[0, 1, 0], [math.sqrt(3) / 4, 0, 0.25], [0, 0, 0]]
-    np.testing.assert_allclose(spherical(numbers), expected, atol=1e-12)
+    np.testing.assert_allclose(np.transpose(spherical(*numbers.T)), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -199,6 +226,9 @@ def test_spherical_movement_reads_radius_azimuth_and_elevation():
         ({"algorithm": "mu-sac-no-model", "network": "flat"}, "no priors or model input to take out"),
         ({"network": "flat", "vary": {"uavs.count": [2, 3]}}, "for one size"),
         ({"algorithm": "ppo", "replay_rounds": 4}, "last round alone"),
+        ({"mix": {"valley": 0.5}}, "there is no 'valley'; give random or a built-in scenario"),
+        ({"mix": {"random": 0.8, "paper": 0.3}}, "add up to more than 1"),
+        ({"network": "flat", "mix": {"random": 1}}, "for one size"),
         ({"options": {"drift": 1}}, "only an algorithm of your own"),
     ],
 )

@@ -21,8 +21,13 @@ def test_a_stored_checkpoint_trains_on():
     assert checkpoint.steps == 62
 
 
-def test_a_stored_policy_and_its_checkpoint_score_as_they_did():
+def test_a_stored_policy_and_its_checkpoint_score_no_less_than_they_did():
     checkpoint = load_checkpoint(STORED)
     scenario = checkpoint.job.scenario.updated({"slots": 20})
-    for policy in (STORED / "policy.onnx", lambda *_: TorchPolicy(scenario, checkpoint.best_actor())):
-        assert evaluate(scenario, policy, 4).summary()["success_rate"] == pytest.approx(0.8175, abs=0.003)
+    exported, eager = (
+        evaluate(scenario, policy, 4).summary()["success_rate"]
+        for policy in (STORED / "policy.onnx", lambda *_: TorchPolicy(scenario, checkpoint.best_actor()))
+    )
+    assert exported == pytest.approx(eager, abs=0.001)
+    # It scored 0.8175 while a task that did not fit still blocked those of lower priority.
+    assert 0.8175 <= exported <= 0.83

@@ -17,6 +17,7 @@ from muav_mec.errors import ExportError, InputError
 from muav_mec.learning import export
 from muav_mec.learning.job import make_job
 from muav_mec.learning.runner import train
+from muav_mec.learning.settings import RECIPE_DIR
 from muav_mec.learning.storage.checkpoint import load_checkpoint
 from muav_mec.learning.trainer import Trainer, fresh_checkpoint
 from muav_mec.model.scenario import load_scenario
@@ -98,6 +99,19 @@ def test_a_run_killed_and_resumed_ends_with_the_weights_of_one_never_stopped(run
     assert (tmp_path / "policy.onnx").read_bytes() == (run / "policy.onnx").read_bytes()
 
 
+def test_a_run_on_a_users_scenario_ends_beside_the_heuristic_under_field_conditions(
+    cli, tmp_path, write_yaml
+):
+    scenario = write_yaml("mine.yaml", {"slots": 20})
+    status, out, err = cli("train", "--scenario", scenario, "--steps", 2, "--out", tmp_path / "run")
+    assert (status, out) == (0, f"{tmp_path / 'run' / 'policy.onnx'}\n")
+    words = ("--scenario", scenario, "--episodes", 8, "--policy", "heuristic", out.strip(), "--json")
+    printed = [row.split()[:2] for row in err.splitlines()]
+    for name, metrics in json.loads(cli("evaluate", *words)[1])["policies"].items():
+        assert [Path(name).name, f"{metrics['success_rate']:.4f}"] in printed
+    assert "Conditions: field: leases" in err
+
+
 def test_a_run_asked_to_stop_leaves_a_checkpoint_and_no_policy(tmp_path):
     assert train(make_job(), tmp_path, should_stop=lambda: True) is None
     assert load_checkpoint(tmp_path).steps == 0
@@ -129,6 +143,8 @@ def test_an_existing_run_is_never_overwritten(run, cli, words, message):
         ("vary: {uavs.count: [5, 3]}", [], "backwards"),
         ("{}", ["--seconds", "nan"], "seconds: should be a finite number"),
         ("{}", ["--device", "cuda:99"], "CUDA devices here; use cpu"),
+        ("{}", ["--network", "deep"], "network: should be 'set' or 'flat'"),
+        ("{}", ["--clock", "sun"], "clock: should be 'wall' or 'cpu'"),
         ("{}", ["--resume"], "no such checkpoint"),
     ],
 )
@@ -193,7 +209,10 @@ def test_export_fails_and_keeps_the_old_file_if_the_graph_disagrees_with_torch(r
 @pytest.mark.parametrize("path", sorted(MODELS_DIR.glob("*.onnx")), ids=lambda path: path.stem)
 def test_a_shipped_model_was_made_by_the_shipped_recipe(path):
     metadata = {entry.key: entry.value for entry in onnx.load(path).metadata_props}
-    job = make_job(path.stem)
+    if path.stem == "general":
+        job = make_job("congested_field", settings=RECIPE_DIR / "general.yaml")
+    else:
+        job = make_job(path.stem)
     assert metadata["muav_mec.command"] == job.command
     assert json.loads(metadata["muav_mec.settings"]).items() <= job.settings.model_dump(mode="json").items()
     assert job.scenario == type(job.scenario).model_validate_json(metadata["muav_mec.scenario"])

@@ -12,6 +12,7 @@ from muav_mec.study.evaluation import evaluate
 from muav_mec.study.trace import Trace, load_trace
 
 EASY = "slots=5 uavs.max_devices=20 tasks.bits=[1e3,2e3]"
+ONE_LEASE = "control.coordination=lease uavs.count=1"
 
 
 @pytest.fixture(autouse=True)
@@ -34,6 +35,9 @@ def record(values="", name="run.npz", episodes=2):
         ("uavs.count=1 uavs.max_devices=5", {"succeeded": 50, "unserved": 150}),
         ("radio.uplink_hz=1e4", {"uplink": 200}),
         ("radio.backhaul_hz=100", {"backhaul": 200}),
+        (f"{ONE_LEASE} radio.uplink_hz=1e4", {"uplink": 200}),
+        (f"{ONE_LEASE} radio.backhaul_hz=100", {"backhaul": 200}),
+        (f"{ONE_LEASE} uavs.cpu_hz=1e6 server.cpu_hz=1e6", {"compute": 200}),
         ("uavs.cpu_hz=1e6 server.cpu_hz=1e6", {"compute": 200}),
         ("devices.battery_j=1e-9", {"battery": 200}),
         ("uavs.battery_j=1", {"battery": 200}),
@@ -107,3 +111,13 @@ def test_every_tick_in_percent_stands_where_its_label_says():
     ]
     assert len(ticks) > 12
     np.testing.assert_allclose(*np.transpose(ticks), atol=1e-9)
+
+
+@pytest.mark.parametrize(("policy", "coordination"), [("heuristic", "leases"), ("planner", "exchange")])
+def test_the_picture_and_the_counts_name_the_conditions_of_the_run(cli, policy, coordination):
+    words = ("--scenario", "congested_field", "--set", "slots=5", "--episodes", 1, "--trace", "run.npz")
+    conditions = json.loads(cli("evaluate", *words, "--policy", policy, "--json")[1])["conditions"]
+    recording = load_trace(Path("run.npz"))
+    assert conditions.startswith(f"field: {coordination},")
+    assert json.loads(cli("plot", "run.npz", "--json")[1])["conditions"] == conditions
+    assert conditions in overview(recording, count_causes(recording), 0, "run").get_supxlabel()

@@ -48,6 +48,14 @@ def test_seats_alone_give_the_fleet_that_counting_does(cli):
     assert (answer["uavs"], answer["fewest_possible"], answer["bottleneck"]) == (7, 7, None)
 
 
+def test_the_default_policy_is_the_one_that_will_be_flown(cli, write_yaml):
+    own = size(cli, "", "--scenario", write_yaml("site.yaml", {"slots": 8}), "--target", 0.3, "--json")
+    assert (own["policy"], own["conditions"][:13]) == ("general", "field: leases")
+    out = size(cli, "", "--scenario", "congested", "--target", 0.3)
+    assert "meets 0.3 with congested" in out
+    assert "Conditions: the paper's assumptions" in out
+
+
 def test_the_answer_is_what_evaluate_confirms(cli):
     common = ("--scenario", "congested", "--policy", "congested", "--json")
     answer = size(cli, "", "--target", 0.9, *common)

@@ -24,7 +24,7 @@ def studied(tmp_path):
 
 
 def test_the_table_ranks_by_success_with_intervals_over_seeds(studied):
-    rows = [(row[0], row[1], row[-1]) for row in summarise(*studied)["paper"][1:]]
+    rows = [(row[0], row[1], row[-1]) for row in summarise(*studied)["paper"].rows[1:]]
     assert rows == [("ceiling", "0.900 ± 0.010", "1/1"), ("ppo", "0.600 ± 0.248", "3/3"), ("td3", "-", "0/3")]
 
 
@@ -39,3 +39,19 @@ def test_a_band_is_students_interval_over_the_seeds_at_equal_budgets(studied):
         {"ppo": 0.6, "ceiling": 0.9}
     )
     assert axes.collections[0].get_paths()[0].vertices[:, 1].max() == pytest.approx(0.8484, abs=1e-3)
+
+
+def test_every_table_has_the_heuristic_and_says_under_which_conditions_each_played(tmp_path):
+    (path := tmp_path / "study.yaml").write_text(
+        "scenarios: [congested_field]\nbudget: {steps: 1}\nlearners: [ppo]\n"
+        "sweeps: [{key: radio.estimate_error_db, values: [1, 2]}]"
+    )
+    grid = make_grid(path)
+    whole, swept = summarise(grid.study, gather(grid, {})).values()
+    assert all("heuristic" in [row[0] for row in table.rows] for table in (whole, swept))
+    assert [line.partition(",")[0] for line in whole.conditions] == [
+        "Conditions: field: leases",
+        "For planner: field: exchange",
+    ]
+    for line, error_db in zip(swept.conditions, (1, 2), strict=True):
+        assert line.count(f"{error_db} dB channel error") == 2

@@ -110,6 +110,9 @@ sweeps: [{key: uavs.count, values: [2, 3], only: [nearest]}]
     page = (out / "report.html").read_text()
     assert "<script>" not in page
     assert "the loss is &lt;nan&gt;" in page
+    assert "Conditions: the paper&#39;s assumptions" in page
+    assert "Conditions: the paper's assumptions" in again.stdout
+    assert {row["conditions"] for row in rows} == {scenario.conditions()}
     assert page.count("data:image/png") == 4
 
 

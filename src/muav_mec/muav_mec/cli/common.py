@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from muav_mec.config.scenario import Scenario
     from muav_mec.policy.base import Policy
 
+_COMPARED = ("success_rate", "success_gap", "jain", "worst_device", "reward", "violations")
+
 
 def whole_number(low: int, high: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
@@ -30,11 +32,11 @@ def add_options(parser: argparse.ArgumentParser, *kinds: type) -> None:
             if not rules["metavar"]:
                 parser.add_argument(flag, action="store_true", help=rules["description"])
                 continue
-            is_number = isinstance(field.default, int)
+            parse = type(field.default) if isinstance(field.default, int | float) else str
             parser.add_argument(
                 flag,
                 action="append" if rules.get("repeated") else "store",
-                type=whole_number(rules.get("lowest", 0), MAX_INTEGER) if is_number else str,
+                type=whole_number(rules.get("lowest", 0), MAX_INTEGER) if parse is int else parse,
                 default=[] if rules.get("repeated") else field.default,
                 required=rules.get("required", False),
                 metavar=rules["metavar"],
@@ -63,6 +65,19 @@ def with_interval(metrics: Mapping[str, Any], key: str) -> str:
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def comparison_lines(result: Mapping[str, Any]) -> list[str]:
+    """A table of `result["policies"]`, as `study.comparison.compare` gives them, and of any ceiling."""
+    from muav_mec.study.comparison import conditions_lines
+
+    policies, rows = result["policies"], [["policy", *_COMPARED]]
+    rows += [[name, *(with_interval(each, key) for key in _COMPARED)] for name, each in policies.items()]
+    if "ceiling" in result:
+        rows.append(["ceiling", with_interval(result, "ceiling"), *[""] * (len(_COMPARED) - 1)])
+    note = f"+/- is a 95% interval over episodes; success_gap is against {rows[1][0]}, episode by episode."
+    conditions = conditions_lines({name: each["conditions"] for name, each in policies.items()})
+    return [*aligned(rows), "", *conditions, note]
 
 
 def warn_of_distribution_shift(name: str, scenario: "Scenario", policy: "Policy") -> None:

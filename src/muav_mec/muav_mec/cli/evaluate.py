@@ -1,15 +1,12 @@
 """Score a policy without ROS or torch, or compare several on the same episodes."""
 
 import argparse
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from muav_mec.cli import common
 from muav_mec.config.arguments import POLICY_HELP, ScenarioArguments, SeedArgument, TraceArgument
 from muav_mec.errors import InputError
-
-_COLUMNS = ("success_rate", "success_gap", "jain", "worst_device", "reward", "violations")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     from muav_mec.policy.catalog import load_policy
     from muav_mec.resources import default_policy
     from muav_mec.study.ceiling import ceiling
-    from muav_mec.study.comparison import ci95, compare, with_intervals
+    from muav_mec.study.comparison import ci95, compare, conditions_of, with_intervals
     from muav_mec.study.evaluation import evaluate
     from muav_mec.study.trace import Trace
 
@@ -60,16 +57,19 @@ def run(args: argparse.Namespace) -> int:
                 scenario, name, args.episodes, args.seed, trace=trace, on_slots=bar.update
             )
 
-    result: dict[str, Any] = (
-        {"policies": compare(accumulators)} if len(names) > 1 else with_intervals(accumulators[names[0]])
-    )
+    conditions = {name: conditions_of(policy) for name, policy in policies.items()}
+    result: dict[str, Any]
+    if len(names) > 1:
+        result = {"policies": compare(accumulators, conditions)}
+    else:
+        result = {**with_intervals(accumulators[names[0]]), "conditions": conditions[names[0]]}
     if args.ceiling or len(names) > 1:
         bound = ceiling(scenario, args.episodes, args.seed)
         result |= {"ceiling": float(bound.mean()), "ceiling_ci95": ci95(bound)}
     if args.json:
         common.print_metrics(result, as_json=True)
     elif len(names) > 1:
-        _print_table(result)
+        common.print_lines(common.comparison_lines(result))
     else:
         common.print_metrics(
             {key: common.with_interval(result, key) for key in result if not key.endswith("_ci95")}, False
@@ -77,14 +77,3 @@ def run(args: argparse.Namespace) -> int:
     if trace:  # Last, so that a full disk does not cost the metrics too.
         trace.save()
     return 0
-
-
-def _print_table(result: Mapping[str, Any]) -> None:
-    lines = [["policy", *_COLUMNS]]
-    lines += [
-        [name, *(common.with_interval(metrics, key) for key in _COLUMNS)]
-        for name, metrics in result["policies"].items()
-    ]
-    lines.append(["ceiling", common.with_interval(result, "ceiling"), *[""] * (len(_COLUMNS) - 1)])
-    note = f"+/- is a 95% interval over episodes; success_gap is against {lines[1][0]}, episode by episode."
-    common.print_lines([*common.aligned(lines), "", note])

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from muav_mec.cli import (
     check,
+    compile,
     evaluate,
     export,
     ground,
@@ -40,6 +41,7 @@ COMMANDS = {
     "ground": ground,
     "operate": operate,
     "permissions": permissions,
+    "compile": compile,
 }
 _TRAINING = ("torch", "onnx", "onnxscript", "tensorboard", "matplotlib")
 # The commands that a plain `pip install` is not enough for: the extra in pyproject.toml, and its modules.

@@ -52,5 +52,6 @@ def run(args: argparse.Namespace) -> int:
     figure = overview(recording, causes, args.episode, args.trace.name)
     with atomic_write(out) as stream:
         figure.savefig(stream, format=out.suffix[1:].lower(), metadata={"Creator": _MAKER})
-    common.print_metrics({"picture": str(out), "tasks": sum(causes.values()), **causes}, args.json)
+    counts = {"tasks": sum(causes.values()), **causes}
+    common.print_metrics({"picture": str(out), **counts, "conditions": recording.conditions}, args.json)
     return 0

@@ -5,7 +5,7 @@ import json
 from typing import TYPE_CHECKING
 
 from muav_mec.cli import common
-from muav_mec.config.arguments import ScenarioArguments, SeedArgument
+from muav_mec.config.arguments import POLICY_HELP, ScenarioArguments, SeedArgument
 from muav_mec.config.limits import MAX_UAVS
 from muav_mec.errors import InputError
 
@@ -33,12 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--target", type=_share, default=0.95, metavar="T", help="the success rate to meet (default: 0.95)"
     )
-    parser.add_argument(
-        "--policy",
-        default="planner",
-        metavar="P",
-        help="as for evaluate (default: planner, which needs no training on the site)",
-    )
+    parser.add_argument("--policy", metavar="P", help=f"the one that will be flown: {POLICY_HELP}")
     parser.add_argument(
         "--max-uavs",
         type=common.whole_number(1, 2**31),
@@ -65,6 +60,8 @@ def run(args: argparse.Namespace) -> int:
     from muav_mec.model.scenario import load_scenario
     from muav_mec.model.simulator import Simulator
     from muav_mec.policy.catalog import load_policy
+    from muav_mec.resources import default_policy
+    from muav_mec.study.comparison import conditions_lines, conditions_of
     from muav_mec.study.sizing import size_fleet
 
     most_uavs = args.max_uavs or MAX_UAVS
@@ -72,7 +69,8 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"--max-uavs: give at most {MAX_UAVS}")
     scenario, seeds = load_scenario(args.scenario, args.set), episode_seeds(args.seed, 1)
     Simulator(scenario, seeds)  # Refuses a scenario that cannot be simulated, before the search starts.
-    policy = load_policy(args.policy, scenario, seeds)
+    name = args.policy or default_policy(args.scenario)
+    policy = load_policy(name, scenario, seeds)
     with tqdm(unit="slot", leave=False, delay=1, disable=None) as bar:
 
         def show(uavs: int, slots: int) -> None:
@@ -80,22 +78,26 @@ def run(args: argparse.Namespace) -> int:
             bar.update(slots)
 
         sizing = size_fleet(
-            scenario, args.policy, args.target, most_uavs=most_uavs, most_episodes=args.episodes,
+            scenario, name, args.target, most_uavs=most_uavs, most_episodes=args.episodes,
             seed=args.seed, every_size=args.every_size, on_slots=show,
         )  # fmt: skip
     if sizing.trials:
         common.warn_of_distribution_shift(
-            args.policy, scenario.with_fleet(sizing.uavs or scenario.uavs.count), policy
+            name, scenario.with_fleet(sizing.uavs or scenario.uavs.count), policy
         )
+    conditions = conditions_of(policy)
     if args.json:
         resource, factor, ceilings = sizing.bottleneck or (None, None, None)
-        answer = {"target": args.target, "policy": args.policy, "max_uavs": most_uavs} | sizing._asdict()
+        answer = {"target": args.target, "policy": name, "conditions": conditions, "max_uavs": most_uavs}
+        answer |= sizing._asdict()
         answer |= {"bottleneck": resource, "relief_factor": factor, "relieved_ceilings": ceilings}
         print(json.dumps(answer | {"trials": [trial._asdict() for trial in sizing.trials]}))
-    elif sizing.bottleneck:
-        common.print_lines(_none_can(sizing, args.target, most_uavs))
+        return 0
+    if sizing.bottleneck:
+        lines = _none_can(sizing, args.target, most_uavs)
     else:
-        common.print_lines(_searched(sizing, args.target, most_uavs, args.policy))
+        lines = _searched(sizing, args.target, most_uavs, name)
+    common.print_lines([*lines, *conditions_lines({name: conditions})])
     return 0
 
 
@@ -114,7 +116,7 @@ def _none_can(sizing: "Sizing", target: float, most_uavs: int) -> list[str]:
         return [verdict, "No one resource lifts it. Look at the tasks, the deadlines and the devices' power."]
     rows = [[f"with {factor:,} times the", "ceiling", "key"]]
     rows += [[name, f"{ceilings[key]:.4f}", keys] for key, (name, keys) in _RESOURCES.items()]
-    return [verdict, f"The bottleneck is {_RESOURCES[resource][0]}.", "", *common.aligned(rows)]
+    return [verdict, f"The bottleneck is {_RESOURCES[resource][0]}.", "", *common.aligned(rows), ""]
 
 
 def _searched(sizing: "Sizing", target: float, most_uavs: int, policy: str) -> list[str]:

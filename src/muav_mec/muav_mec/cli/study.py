@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from muav_mec.cli import common
+from muav_mec.config.arguments import DeviceArgument
 
 if TYPE_CHECKING:
     from muav_mec.study.runs.grid import StudyGrid
@@ -28,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="runs at once (default: one for each core)",
     )
     where.add_argument("--ray-address", metavar="HOST:PORT", help="run on this Ray cluster")
-    parser.add_argument("--device", default="cpu", help="cpu (default), cuda or cuda:N")
+    common.add_options(parser, DeviceArgument)
     parser.add_argument("--list", action="store_true", help="check the file and list its runs; start nothing")
 
 
@@ -105,5 +106,7 @@ def _publish(grid: "StudyGrid", store: "Store", failures: dict[str, str]) -> Non
     tables = summarise(grid.study, findings)
     write_tables(grid, results, store.out)
     write_report(grid.study, tables, write_figures(grid.study, findings, store.out), failures, store.out)
-    lines = [line for caption, rows in tables.items() for line in (caption, *common.aligned(rows), "")]
+    lines = []
+    for caption, (rows, conditions) in tables.items():
+        lines += [caption, *common.aligned(rows), *conditions, ""]
     common.print_lines([*lines, str(store.out / REPORT_NAME)])

@@ -6,46 +6,24 @@ import sys
 from pathlib import Path
 
 from muav_mec.cli import common
-from muav_mec.config.arguments import ScenarioArguments, SeedArgument
+from muav_mec.config.arguments import TrainArguments, options_of
+
+_JOB_OPTIONS = [name for name in options_of(TrainArguments) if name not in ("out", "resume", "device")]
+_SCORED_EPISODES = 8
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    common.add_options(parser, ScenarioArguments, SeedArgument)
-    parser.set_defaults(scenario=None, seed=None)  # So that --resume can tell what was given.
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
-    parser.add_argument(
-        "--algorithm",
-        metavar="A",
-        help="mu-sac (default), td3, ppo, mu-sac-no-priors, mu-sac-no-model, or your own FILE.py:Class",
-    )
-    parser.add_argument("--network", choices=["set", "flat"], help="set (default), or the paper's flat MLP")
-    parser.add_argument(
-        "--settings",
-        type=Path,
-        metavar="F",
-        help="a YAML file (default: the scenario's shipped recipe, if any)",
-    )
-    parser.add_argument(
-        "--steps",
-        type=common.whole_number(0, 10**9),
-        metavar="N",
-        help="gradient steps; such a run is reproducible",
-    )
-    parser.add_argument(
-        "--seconds", type=float, metavar="T", help="train for this long, however many steps that is"
-    )
-    parser.add_argument("--clock", choices=["wall", "cpu"], help="what --seconds counts (default: wall)")
-    parser.add_argument("--resume", action="store_true", help="continue the run in DIR")
-    parser.add_argument("--device", default="cpu", help="cpu (default), cuda or cuda:N")
+    common.add_options(parser, TrainArguments)
+    parser.set_defaults(**dict.fromkeys(_JOB_OPTIONS))  # So that --resume can tell what was given.
 
 
 def run(args: argparse.Namespace) -> int:
     from muav_mec.learning.job import make_job
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    names = ("scenario", "seed", "settings", "steps", "seconds", "algorithm", "network", "clock")
-    options = {name: getattr(args, name) for name in names} | {"overrides": args.set or None}
-    given = {name: value for name, value in options.items() if value is not None}
+    options = {name: getattr(args, name) for name in _JOB_OPTIONS}
+    options |= {"overrides": options.pop("set"), "settings": Path(args.settings) if args.settings else None}
+    given, out = {name: value for name, value in options.items() if value is not None}, Path(args.out)
     # Before torch loads, so that bad input is reported at once.
     job = None if args.resume and not given else make_job(**given)
 
@@ -63,10 +41,27 @@ def run(args: argparse.Namespace) -> int:
             bar.update(progress.fraction - bar.n)
 
         try:
-            policy = train(job, args.out, resume=args.resume, device=args.device, on_progress=show)
+            policy = train(job, out, resume=args.resume, device=args.device, on_progress=show)
         except KeyboardInterrupt:
-            if (args.out / CHECKPOINT_NAME).exists():
+            if (out / CHECKPOINT_NAME).exists():
                 bar.write("Stopped; add --resume to go on.", file=sys.stderr)
             raise
-    print(policy)
+    assert policy  # Only `should_stop` ends a run with none.
+    print(policy, flush=True)
+    print(*_beside_the_heuristic(policy), sep="\n", file=sys.stderr)
     return 0
+
+
+def _beside_the_heuristic(policy: Path) -> list[str]:
+    """What training has gained over a rule that needs none, on the first episodes of `evaluate`."""
+    from muav_mec.learning.export import trained_scenario
+    from muav_mec.learning.randomisation import scaled_batch
+    from muav_mec.study.comparison import compare
+    from muav_mec.study.evaluation import evaluate
+
+    scenario = trained_scenario(policy)
+    sources: dict[str, str | Path] = {"heuristic": "heuristic", policy.name: policy}
+    episodes = scaled_batch(_SCORED_EPISODES, scenario)
+    scores = {name: evaluate(scenario, source, episodes) for name, source in sources.items()}
+    conditions = dict.fromkeys(scores, scenario.conditions())
+    return common.comparison_lines({"policies": compare(scores, conditions)})

@@ -60,6 +60,30 @@ class EpisodeArguments(ScenarioArguments, SeedArgument):
     )
 
 
+class JobArguments(ScenarioArguments, SeedArgument):
+    out: str = option(
+        "", "DIR", "a new or empty folder; a launch makes one in runs/ if it is given none", required=True
+    )
+    settings: str = option("", "F", "the learner's settings, a YAML file (default: the scenario's recipe)")
+    steps: int = option(
+        0, "N", "gradient steps; such a run is reproducible (default: the settings')", ge=0, le=MAX_INTEGER
+    )
+    seconds: float = option(0.0, "T", "train for this long, however many steps that is", ge=0)
+
+
+class DeviceArgument:
+    device: str = option("cpu", "D", "cpu (default), cuda or cuda:N")
+
+
+class TrainArguments(JobArguments, DeviceArgument):
+    algorithm: str = option(
+        "", "A", "mu-sac (default), td3, ppo, mu-sac-no-priors, mu-sac-no-model, or your own FILE.py:Class"
+    )
+    network: str = option("", "N", "set (default), or flat for the paper's MLP")
+    clock: str = option("", "C", "what --seconds counts: wall (default), or cpu")
+    resume: bool = option(False, None, "continue the run in DIR")
+
+
 class TraceArgument:
     trace: str = option("", "F", "store all that happened in this file (.npz)")
 

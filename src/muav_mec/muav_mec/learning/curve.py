@@ -15,9 +15,10 @@ _PANELS = {
 }
 
 
-def draw_curve(history: Sequence[Mapping[str, float]], name: str, path: Path) -> None:
+def draw_curve(history: Sequence[Mapping[str, float]], name: str, conditions: str, path: Path) -> None:
     figure = Figure(figsize=(9, 5.5), layout="constrained")
     figure.suptitle(f"{name}: compressed validation episodes, without exploration", parse_math=False)
+    figure.supxlabel(f"Conditions: {conditions}.", fontsize="small")
     steps = [entry["steps"] for entry in history]
     for axes, (key, title) in zip(figure.subplots(2, 2).flat, _PANELS.items(), strict=True):
         axes.plot(steps, [entry[key] for entry in history], marker=".")

@@ -34,7 +34,16 @@ def check_replaceable(path: Path) -> None:
 
 
 def _is_policy(path: Path) -> bool:
-    return any(entry.key == FORMAT_KEY for entry in onnx.load(path, load_external_data=False).metadata_props)
+    return FORMAT_KEY in _metadata(path)
+
+
+def trained_scenario(path: Path) -> Scenario:
+    """The scenario of the run from which a policy was exported."""
+    return Scenario.model_validate_json(_metadata(path)["muav_mec.scenario"])
+
+
+def _metadata(path: Path) -> dict[str, str]:
+    return {entry.key: entry.value for entry in onnx.load(path, load_external_data=False).metadata_props}
 
 
 def export_policy(checkpoint: Checkpoint, path: Path) -> float:

@@ -66,7 +66,8 @@ def train(
         except _Stopped:
             return None
         title = f"{settings.algorithm}, {settings.network} network"
-        draw_curve(checkpoint.history, title, out / "learning_curve.png")
+        conditions = "those of the mix" if settings.mix else checkpoint.job.scenario.conditions()
+        draw_curve(checkpoint.history, title, conditions, out / "learning_curve.png")
         export_policy(checkpoint, out / POLICY_NAME)
     return out / POLICY_NAME
 

@@ -1,4 +1,4 @@
-"""What became of each task in a trace. Every task that arrived either succeeded, or failed for exactly one cause."""
+"""What became of each task in a trace. One that arrived either succeeded, or failed for exactly one cause."""
 
 import numpy as np
 
@@ -14,10 +14,8 @@ NO_TASK = len(CAUSES)
 
 def causes(recording: Recording, episode: int) -> Array:
     """[slot, device] indices into `CAUSES`, or `NO_TASK`. A late task is put down to its longest stage."""
-    p, slots = (
-        parameters(recording.scenario),
-        {name: values[episode] for name, values in recording.arrays.items()},
-    )
+    p = parameters(recording.scenario)
+    slots = {name: values[episode] for name, values in recording.arrays.items()}
     served, uav = slots["association"] >= 0, slots["association"].clip(0)
 
     def of_own_uav(per_uav: Array) -> Array:
@@ -35,20 +33,25 @@ def causes(recording: Recording, episode: int) -> Array:
             p, slots["bits"], slots["cycles_per_bit"], slots["alpha"], uplink_bps, slots["uav_cpu_hz"],
             of_own_uav(forwarded_bits), of_own_uav(backhaul_bps), slots["server_cpu_hz"],
         )  # fmt: skip
+    # Under leases the server gives nothing to a task that reaches it too late, which is no fault of its CPU.
+    arrived_late = p.delay_s + times.uplink_s + times.backhaul_s >= slots["deadline_s"]
+    server_s = np.where(arrived_late & (slots["server_cpu_hz"] == 0), 0, times.server_s)
     # Of the two branches, only the slower kept the task waiting.
-    remote = times.backhaul_s + times.server_s > times.local_s
+    remote = times.backhaul_s + server_s > times.local_s
     stages_s = (
         times.uplink_s,
-        np.where(remote, times.server_s, times.local_s),
+        np.where(remote, server_s, times.local_s),
         np.where(remote, times.backhaul_s, 0),
     )
 
     def drained(who: str) -> Array:
         spent_j = slots[f"{who}_energy_j"]
-        return np.greater_equal(spent_j, slots[f"{who}_battery_j"].astype(spent_j.dtype))
+        return np.asarray(spent_j >= slots[f"{who}_battery_j"].astype(spent_j.dtype))
 
     uav_drained = drained("uav")
-    battery = drained("device") | np.where(served, of_own_uav(uav_drained), uav_drained.all(-1)[:, None])
+    battery = drained("device") | np.where(
+        served, of_own_uav(uav_drained), uav_drained.all(-1, keepdims=True)
+    )
     return np.select(
         [slots["bits"] == 0, slots["success"], battery, ~served],
         [NO_TASK, *map(CAUSES.index, ("succeeded", "battery", "unserved"))],

@@ -69,6 +69,7 @@ def overview(recording: Recording, causes: Mapping[str, int], episode: int, name
             + (f"  |  episode {episode} of 0 to {recording.episodes - 1}" if several else ""),
             fontsize=14,
         )
+        figure.supxlabel(f"Conditions: {recording.conditions}.", fontsize=10)
         draw_map(axes["map"], recording, episode, rates)
         _draw_devices(axes["devices"], rates)
         _draw_latency(axes["latency"], recording, ", all episodes" * several)

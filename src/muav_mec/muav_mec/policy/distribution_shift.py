@@ -7,14 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from muav_mec.config.loading import builtin_scenarios
+from muav_mec.config.random_scenario import random_scenario
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.channel import signal_hz
 from muav_mec.model.parameters import parameters
 from muav_mec.model.path_loss import path_gain
+from muav_mec.model.scenario import load_scenario
 from muav_mec.model.workload import workload
 from muav_mec.policy.base import Policy
 
 _MEAN_DISTANCE = 0.38  # From the middle of a square to a point in it, in sides.
+_RANDOM_SAMPLES = 48  # Enough that the generator's rarest scenarios are near the range of the sample.
 
 
 class _Trait(NamedTuple):
@@ -33,8 +37,11 @@ def distribution_shift(scenario: Scenario, policy: Policy) -> str | None:
     except (LookupError, TypeError, ValueError):  # No record of its training, or not one of ours.
         return None
     faults = []
-    if (model := scenario.radio.path_loss.model) != (known := trained[0].radio.path_loss.model):
-        faults.append(f"the channel is {model}, not {known}")
+    if _in_the_field(scenario) and not any(map(_in_the_field, trained)):
+        faults.append("these are field conditions, not the paper's assumptions")
+    known = sorted({each.radio.path_loss.model for each in trained})
+    if (model := scenario.radio.path_loss.model) not in known:
+        faults.append(f"the channel is {model}, not {' or '.join(known)}")
     seen = [_traits(each) for each in trained]
     for name, trait in _traits(scenario).items():
         values = [each[name].value for each in seen]
@@ -47,16 +54,26 @@ def distribution_shift(scenario: Scenario, policy: Policy) -> str | None:
         return None
     return (
         f"used far outside what it was trained on ({'; '.join(faults)}); "
-        "compare it with --policy planner, or train on this scenario"
+        "compare it with --policy heuristic, or train on this scenario"
     )
 
 
+def _in_the_field(scenario: Scenario) -> bool:
+    return bool(scenario.exchange_delay_s or scenario.radio.estimate_error_db)
+
+
 def _trained_on(metadata: dict[str, str]) -> Iterator[Scenario]:
-    """The scenario of training, and the ends of what was varied: each key alone, and all together."""
+    """The scenario of training, those of its mix, and the ends of what was varied: alone, and together."""
     scenario = Scenario.model_validate_json(metadata["muav_mec.scenario"])
-    vary = json.loads(metadata["muav_mec.settings"]).get("vary", {})
+    settings = json.loads(metadata["muav_mec.settings"])
+    vary, generator = settings.get("vary", {}), np.random.default_rng(0)
     yield scenario
-    for end in (0, 1):
+    for name in settings.get("mix", {}):
+        if name in builtin_scenarios():
+            yield load_scenario(name)
+        else:
+            yield from (random_scenario(generator) for _ in range(_RANDOM_SAMPLES))
+    for end in (0, 1) if vary else ():
         yield scenario.updated({key: ends[end] for key, ends in vary.items()})
         yield from (scenario.updated({key: ends[end]}) for key, ends in vary.items())
 
@@ -84,4 +101,5 @@ def _traits(scenario: Scenario) -> dict[str, _Trait]:
         "the number of devices to a UAV": _Trait(devices.count / uavs.count, 10, 5),
         "the spacing of the UAVs": _Trait(spacing_m, 10, 3),
         "the altitude": _Trait(altitude_m, 3, 3),
+        "the channel's error": _Trait(max(radio.estimate_error_db, 1), math.inf, 3),
     }

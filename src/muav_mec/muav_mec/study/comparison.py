@@ -1,11 +1,13 @@
 """Metrics with 95% intervals, for one policy or for several on the same episodes."""
 
+import statistics
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from muav_mec.policy.base import CENTRAL, Policy
 from muav_mec.study.metrics import MetricsAccumulator
 
 
@@ -25,7 +27,9 @@ def with_intervals(accumulator: MetricsAccumulator) -> dict[str, float | None]:
     }
 
 
-def compare(accumulators: Mapping[str, MetricsAccumulator]) -> dict[str, dict[str, Any]]:
+def compare(
+    accumulators: Mapping[str, MetricsAccumulator], conditions: Mapping[str, str]
+) -> dict[str, dict[str, Any]]:
     """Each policy's metrics, and its success less the first policy's, paired episode by episode."""
     first = next(iter(accumulators.values())).per_episode["success_rate"]
     table = {}
@@ -34,5 +38,17 @@ def compare(accumulators: Mapping[str, MetricsAccumulator]) -> dict[str, dict[st
         table[name] = with_intervals(accumulator) | {
             "success_gap": float(gap.mean()),
             "success_gap_ci95": ci95(gap),
+            "conditions": conditions[name],
         }
     return table
+
+
+def conditions_of(policy: Policy) -> str:
+    return policy.scenario.conditions(central=policy.mapping == CENTRAL)
+
+
+def conditions_lines(by_name: Mapping[str, str]) -> list[str]:
+    """The conditions that most results share, and then the exceptions."""
+    usual = statistics.mode(by_name.values())
+    others = (f"For {name}: {text}." for name, text in by_name.items() if text != usual)
+    return [f"Conditions: {usual}.", *others]

@@ -4,7 +4,7 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -66,13 +66,14 @@ class Trace:
 
     def save(self) -> None:
         """Write the slots recorded so far."""
+        played: dict[str, Any] = {name: values[:, : self._slots] for name, values in self._arrays.items()}
         with atomic_write(self._path) as stream:
             np.savez(
                 stream,
                 format=TRACE_FORMAT,
                 scenario=self._scenario.model_dump_json(),
                 device_position_m=self._device_position_m,
-                **{name: values[:, : self._slots] for name, values in self._arrays.items()},
+                **played,
             )
 
 
@@ -88,6 +89,7 @@ class Recording(NamedTuple):
     arrays: dict[str, Array]
     episodes: int
     slots: int  # Fewer than the scenario's if the run was cut short.
+    conditions: str
 
 
 def load_trace(path: Path) -> Recording:
@@ -110,6 +112,7 @@ def load_trace(path: Path) -> Recording:
                 | dict.fromkeys(_VECTORS, (episodes, slots, uavs, 3))
             )
             arrays = {name: stored[name] for name in shapes}
+            used_leases = "lease_holder" in stored and (stored["lease_holder"] != UNSERVED).any()
     except InputError:
         raise
     except OSError as error:
@@ -122,4 +125,4 @@ def load_trace(path: Path) -> Recording:
             raise foreign
     if arrays["association"].max() >= uavs:
         raise foreign
-    return Recording(scenario, arrays, episodes, slots)
+    return Recording(scenario, arrays, episodes, slots, scenario.conditions(central=not used_leases))

@@ -31,7 +31,8 @@ class Transitions(NamedTuple):
 
     def sample(self, count: int) -> "Transitions":
         index = torch.randint(len(self.reward), (count,))
-        following = State._make(field[index.numpy()] if field.size else field for field in self.following)
+        fields = map(np.asarray, self.following)
+        following = State._make(field[index.numpy()] if field.size else field for field in fields)
         view = _each_tensor(lambda tensors: tensors[0][index], self.view)
         return Transitions(self.scenario, view, self.reward[index], following)
 
@@ -54,10 +55,11 @@ def play_round(
         decision = decide(actor, scenario, state)
         action, view = record(actor, decision)
         outcome = rollout.step(action, decision.played.bid)
-        if settings.network == "flat":
-            reward = outcome.reward[:, None] / scenario.devices.count
-        else:
-            reward = settings.objective.rewards(scenario, state, outcome)
+        reward = (
+            outcome.reward[:, None] / scenario.devices.count
+            if settings.network == "flat"
+            else settings.objective.rewards(scenario, state, outcome)
+        )
         views.append(view)
         rewards.append(decision.held.new_tensor(reward))
         states.append((np.full(len(seeds), state.slot + 1), *rollout.state[1:]))

@@ -20,7 +20,7 @@ _CURVE_LABELS = METRICS | {"reward": "Reward per slot"}
 _PANEL_IN = (4.0, 2.8)
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b3294", "#8c510a")
-_DASHES = (":", "--", "-.", (0, (8, 2)), (0, (3, 1, 1, 1, 1, 1)))
+_DASHES = (":", "--", "-.", (0, (8, 2)), (0, (3, 1, 1, 1, 1, 1)), (0, (1, 4)))
 _STYLE: Any = {
     "font.size": 9,
     "legend.fontsize": 8,

@@ -21,6 +21,7 @@ from muav_mec.model.luck import episode_seeds
 from muav_mec.model.scenario import load_scenario
 from muav_mec.policy.catalog import load_policy
 from muav_mec.policy.onnx_policy import MAX_POLICY_BYTES
+from muav_mec.study.comparison import conditions_of
 from muav_mec.study.runs.study_file import CEILING, Entry, Study, load_study, refuse_repeats
 from muav_mec.study.runs.tasks import Scoring, Task, Training
 from muav_mec.user_code import split_reference
@@ -46,6 +47,7 @@ class Cell(NamedTuple):
     case: Case
     name: str
     tasks: tuple[Task, ...]
+    conditions: str
 
     @property
     def network(self) -> str | None:
@@ -84,11 +86,12 @@ def make_grid(path: Path) -> StudyGrid:
                 if entry.label in names:
                     with _within(f"learner {entry.label}"):
                         tasks = _trainings(study, entry, case, scenario, path)
-                    cells.append(Cell(case, entry.label, tasks))
+                    cells.append(Cell(case, entry.label, tasks, scenario.conditions()))
             for policy in study.references:
                 if policy in names:
                     with _within("references"):
-                        cells.append(Cell(case, policy, (_scoring(study, policy, scenario, path.parent),)))
+                        task, conditions = _scoring(study, policy, scenario, path.parent)
+                    cells.append(Cell(case, policy, (task,), conditions))
     return StudyGrid(study, cells)
 
 
@@ -143,17 +146,19 @@ def _trainings(study: Study, entry: Entry, case: Case, scenario: Scenario, path:
     return tuple(Training(job.model_copy(update={"seed": seed}), study.evaluation) for seed in study.seeds)
 
 
-def _scoring(study: Study, policy: str, scenario: Scenario, folder: Path) -> Scoring:
+def _scoring(study: Study, policy: str, scenario: Scenario, folder: Path) -> tuple[Scoring, str]:
+    """A reference's task, and the conditions under which it plays."""
+    if policy == CEILING:
+        return Scoring(scenario, study.evaluation, policy), scenario.conditions()
     file, function = split_reference(policy)
     suffix = f":{function}" if function else ""
     path, seeds = folder / file, episode_seeds(0, 1)
     if not path.suffix:
-        if policy != CEILING:
-            load_policy(policy, scenario, seeds)
-        return Scoring(scenario, study.evaluation, policy)
-    load_policy(f"{path}{suffix}", scenario, seeds)
+        conditions = conditions_of(load_policy(policy, scenario, seeds))
+        return Scoring(scenario, study.evaluation, policy), conditions
+    conditions = conditions_of(load_policy(f"{path}{suffix}", scenario, seeds))
     content = read_limited(path, MAX_POLICY_BYTES)
-    return Scoring(scenario, study.evaluation, f"{path.name}{suffix}", (path.name, content))
+    return Scoring(scenario, study.evaluation, f"{path.name}{suffix}", (path.name, content)), conditions
 
 
 @contextmanager

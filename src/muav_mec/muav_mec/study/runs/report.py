@@ -3,10 +3,12 @@
 import base64
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 
-from muav_mec.study.runs.findings import METRICS, Findings, ranked, swept
+from muav_mec.study.comparison import conditions_lines
+from muav_mec.study.runs.findings import METRICS, Finding, Findings, ranked, swept
 from muav_mec.study.runs.grid import Case
 from muav_mec.study.runs.store import write_text
 from muav_mec.study.runs.study_file import Study
@@ -39,10 +41,11 @@ seeds for a learner, and over episodes for a reference.</p>
 {% for run, cause in failures.items() %}<p class="failed">Failed: {{ run }}: {{ cause }}</p>
 {% endfor %}
 <main>
-{% for caption, rows in tables.items() %}<table><caption>{{ caption }}</caption>
+{% for caption, (rows, conditions) in tables.items() %}<div><table><caption>{{ caption }}</caption>
 <tr>{% for text in rows[0] %}<th>{{ text }}</th>{% endfor %}</tr>
 {% for row in rows[1:] %}<tr>{% for text in row %}<td>{{ text }}</td>{% endfor %}</tr>
 {% endfor %}</table>
+{% for line in conditions %}<small>{{ line }}</small><br>{% endfor %}</div>
 {% endfor %}
 {% for name, data in images.items() %}<img alt="{{ name }}" src="data:image/png;base64,{{ data }}">
 {% endfor %}
@@ -50,7 +53,13 @@ seeds for a learner, and over episodes for a reference.</p>
 </html>
 """
 
-Tables = dict[str, list[list[str]]]  # By caption; the first row holds the headings.
+
+class Table(NamedTuple):
+    rows: list[list[str]]  # The first holds the headings.
+    conditions: list[str]
+
+
+Tables = dict[str, Table]  # By caption.
 
 
 def summarise(study: Study, findings: Findings) -> Tables:
@@ -60,13 +69,23 @@ def summarise(study: Study, findings: Findings) -> Tables:
             [finding.cell.name, *map(finding.text, METRICS), finding.cpu_s, finding.finished]
             for finding in ranked(findings[Case(scenario)])
         ]
-        tables[scenario] = [["", *METRICS.values(), "CPU s", "Runs"], *rows]
+        headings = ["", *METRICS.values(), "CPU s", "Runs"]
+        tables[scenario] = Table([headings, *rows], _conditions(findings[Case(scenario)]))
     for sweep in study.sweeps:
         for scenario in study.scenarios:
             table = swept(findings, scenario, sweep.key)
             rows = [[name, *(x.text("success_rate") for x in row.values())] for name, row in table.items()]
-            tables[f"{scenario}: success rate by {sweep.key}"] = [["", *next(iter(table.values()))], *rows]
+            values = list(next(iter(table.values())))
+            by_value = {value: _conditions(findings[Case(scenario, sweep.key, value)]) for value in values}
+            conditions = by_value[values[0]]
+            if any(lines != conditions for lines in by_value.values()):
+                conditions = [f"At {value}. {' '.join(lines)}" for value, lines in by_value.items()]
+            tables[f"{scenario}: success rate by {sweep.key}"] = Table([["", *values], *rows], conditions)
     return tables
+
+
+def _conditions(findings: list[Finding]) -> list[str]:
+    return conditions_lines({finding.cell.name: finding.cell.conditions for finding in findings})
 
 
 def write_report(

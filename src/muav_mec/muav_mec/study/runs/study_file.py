@@ -16,6 +16,7 @@ CEILING = "ceiling"
 
 _Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 _Seed = Annotated[int, Field(ge=0, lt=2**63)]
+_REFERENCES = ("random", "nearest", "prior", "heuristic", "planner", CEILING)
 _SET_ELSEWHERE = {"algorithm": "learners", "network": "learners", "steps": "budget"}
 
 
@@ -88,7 +89,7 @@ class Study(Section):
     settings: dict[str, Any] = Field(default_factory=dict)  # For every learner.
     seeds: tuple[_Seed, ...] = Field((1, 2, 3), min_length=1, max_length=1000)
     budget: Budget
-    references: tuple[_Name, ...] = Field(("random", "nearest", "prior", "planner", CEILING), max_length=20)
+    references: tuple[_Name, ...] = Field(_REFERENCES, max_length=20)
     evaluation: Evaluation = Evaluation()
     sweeps: tuple[Sweep, ...] = Field((), max_length=20)
 

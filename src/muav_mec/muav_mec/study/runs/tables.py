@@ -24,7 +24,7 @@ _FINAL_METRICS = (
 
 
 def write_tables(grid: StudyGrid, results: Mapping[str, Result], out: Path) -> None:
-    runs: list[list[object]] = [[*_WHICH, "status", *_SPENT, *_FINAL_METRICS]]
+    runs: list[list[object]] = [[*_WHICH, "status", *_SPENT, *_FINAL_METRICS, "conditions"]]
     curves: list[list[object]] = [[*_WHICH, *_SPENT, *METRICS]]
     for cell in grid.cells:
         for task in cell.tasks:
@@ -38,7 +38,7 @@ def write_tables(grid: StudyGrid, results: Mapping[str, Result], out: Path) -> N
             curves += [[*which, *point] for point in points]
             spent = points[-1][: len(_SPENT)] if points else [None] * len(_SPENT)
             metrics = (result.metrics.get(key) if result else None for key in _FINAL_METRICS)
-            runs.append([*which, "finished" if result else "failed", *spent, *metrics])
+            runs.append([*which, "finished" if result else "failed", *spent, *metrics, cell.conditions])
     _write(out / "results.csv", runs)
     _write(out / "curves.csv", curves)
 
