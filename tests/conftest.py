@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import yaml
 from hypothesis import HealthCheck, settings
@@ -6,6 +7,8 @@ from muav_mec.cli.main import main
 from muav_mec.model.luck import episode_seeds
 from muav_mec.model.scenario import load_scenario
 from muav_mec.model.simulator import Simulator
+from muav_mec.study.evaluation import evaluate
+from muav_mec.study.trace import Trace
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -22,6 +25,20 @@ def start():
         return Simulator(scenario, episode_seeds(seed, episodes))
 
     return make
+
+
+@pytest.fixture
+def traced(tmp_path):
+    """traced(scenario, policy, episodes) evaluates the policy, and gives the arrays of its trace file."""
+
+    def traced(scenario, policy, episodes=2):
+        trace = Trace(tmp_path / "traced.npz", scenario, episodes)
+        evaluate(scenario, policy, episodes, trace=trace)
+        trace.save()
+        with np.load(tmp_path / "traced.npz") as stored:
+            return dict(stored)
+
+    return traced
 
 
 @pytest.fixture

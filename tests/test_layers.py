@@ -10,7 +10,8 @@ import muav_mec
 PACKAGE = Path(muav_mec.__file__).parent
 BASE = {"errors", "files", "folder_lock", "resources", "user_code", "numpy"}
 CONFIG = BASE | {"config", "pydantic", "pydantic_core", "pymap3d", "ruamel"}
-MODEL = CONFIG | {"model", "array_api_compat"}
+COMPILED = {"errors", "numpy", "numba", "filelock", "platformdirs"}
+MODEL = CONFIG | {"model", "compiled", "numba.extending"}
 SAFETY = MODEL | {"safety"}
 # The manual shows `Proposal` in `policy`, and it is what the allocation reads.
 ALLOCATION = MODEL | {"allocation", "policy.proposal"}
@@ -39,13 +40,13 @@ ALLOWED = {
     "allocation": ALLOCATION,
     "policy": POLICY,
     "study": STUDY,
-    "envs": STUDY | {"envs", "gymnasium", "pettingzoo", "jax"},
+    "envs": STUDY | {"envs", "gymnasium", "pettingzoo", "plots"},
     "plots": STUDY | {"plots", "matplotlib"},
     "flight": FLIGHT,
     "learning": STUDY | {"learning", "torch", "onnx", "matplotlib"},
     "study/runs": STUDY | {"learning", "matplotlib", "jinja2", "pebble", "ray"},
     "ros": FLIGHT | ROS_2 | {"ros", "learning", "tqdm"},
-    "cli": FLIGHT | {"cli", "learning", "plots", "ros", "tqdm"},
+    "cli": FLIGHT | {"cli", "precompile", "learning", "plots", "ros", "tqdm"},
 }
 
 
@@ -66,6 +67,12 @@ def test_imports_point_one_way(layer):
     assert {name for path in paths for name in imported(path) if not f"{name}.".startswith(allowed)} == set()
 
 
+def test_the_compiler_s_module_knows_nothing_of_what_it_compiles():
+    assert {name.partition(".")[0] for name in imported(PACKAGE / "compiled.py")} <= COMPILED | set(
+        sys.stdlib_module_names
+    )
+
+
 def test_of_the_nodes_only_the_trainer_needs_torch():
     needing = {
         path.stem
@@ -78,8 +85,8 @@ def test_of_the_nodes_only_the_trainer_needs_torch():
 @pytest.mark.parametrize(
     ("words", "absent"),
     [
-        (["--help"], ["numpy", "pydantic", "torch", "rclpy"]),
-        (["evaluate", "--episodes", "1"], ["torch", "rclpy", "matplotlib"]),
+        (["--help"], ["numpy", "numba", "pydantic", "torch", "rclpy"]),
+        (["evaluate", "--episodes", "1"], ["torch", "jax", "rclpy", "matplotlib"]),
     ],
 )
 def test_a_command_loads_only_what_it_needs(words, absent):

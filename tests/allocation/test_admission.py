@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from muav_mec.allocation.admission import allocate
 from muav_mec.allocation.matching import match
 from muav_mec.model.luck import episode_seeds
 from muav_mec.policy.catalog import load_policy
+from muav_mec.policy.mappings import allocate
 from muav_mec.policy.observation import observe
 from muav_mec.policy.proposal import blank_proposal
 
@@ -32,7 +32,7 @@ def walk(bid, room):
     st.integers(1, 3),
 )
 def test_matching_gives_what_walking_down_the_bids_gives(bid, room):
-    assert match(bid, room).tolist() == [walk(episode, room) for episode in bid]
+    assert [match(episode, room).tolist() for episode in bid] == [walk(episode, room) for episode in bid]
 
 
 def plain_proposal(state):
@@ -48,13 +48,17 @@ def plain_proposal(state):
 
 
 def test_the_lowest_priorities_are_shed_and_all_the_rest_are_on_time(start):
-    simulator = start("congested", 50)
-    proposal = plain_proposal(simulator.state)
-    outcome = simulator.step(allocate(simulator.scenario, simulator.state, proposal))
+    simulator = start("congested", 50, uavs__max_devices=20)
+    state, proposal = simulator.state, plain_proposal(simulator.state)
+    outcome = simulator.step(allocate(simulator.scenario, state, proposal))
     served, priority = outcome.action.association >= 0, proposal.priority[::3]
     assert 0.7 < served.mean() < 0.9
     assert (outcome.success == served).all()
-    assert (np.where(served, priority, np.inf).min(1) > np.where(served, -np.inf, priority).max(1)).all()
+    # A task is skipped only if it does not fit, so the first one refused and those above it are too many.
+    first_refused = np.where(served, -np.inf, priority).max(1, keepdims=True)
+    only = proposal._replace(bid=proposal.bid * (priority >= first_refused).repeat(3, 0))
+    admitted = allocate(simulator.scenario, state, only).association >= 0
+    assert (admitted == (priority > first_refused)).all()
     assert outcome.violations.sum() == 0
 
 

@@ -118,3 +118,19 @@ def test_a_fault_gets_one_line_that_names_the_file_and_the_cause(tmp_path, conte
     assert str(caught.value).startswith(f"{tmp_path / 'site.yaml'}: ")
     assert message in str(caught.value)
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["paper", "paper_printed", "congested", "disaster", "endurance"])
+def test_the_first_built_in_scenarios_keep_the_paper_s_assumptions(name):
+    scenario = load_scenario(name)
+    assert (scenario.format, scenario.control.coordination) == (1, "exchange")
+    assert (scenario.delay_s, scenario.control.link_delay_s, scenario.radio.estimate_error_db) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("name", ["congested", "disaster"])
+def test_a_field_scenario_differs_from_its_original_in_the_conditions_alone(name):
+    conditions = {
+        "format": 2, "decision_delay_s": 0.002, "control": {"coordination": "lease", "link_delay_s": 0.005},
+        "radio.estimate_error_db": 1, "radio.backhaul_sharing": "shared",
+    }  # fmt: skip
+    assert load_scenario(f"{name}_field") == load_scenario(name).updated(conditions)

@@ -106,7 +106,7 @@ def test_each_device_draws_from_its_own_ranges_and_empty_cells_from_the_scenario
 5,5,7e5,7e5,,0,0"""
     scenario = site(table, "tasks: {bits: [5000, 6000]}")
     luck = SlotSampler(scenario, episode_seeds(0, 50))
-    draws = [luck.draw() for _ in range(40)]
+    draws = [luck.sample() for _ in range(40)]
     bits, deadline_s = (np.concatenate([getattr(d, name) for d in draws]) for name in ("bits", "deadline_s"))
     np.testing.assert_allclose((bits > 0).mean(0), [1, 0.25, 0], atol=0.03)
     for column, ends in zip(bits.T, [(1000, 2000), (5000, 6000)], strict=False):

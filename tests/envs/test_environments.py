@@ -1,24 +1,29 @@
 import multiprocessing
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from muav_mec import compiled
 from muav_mec.errors import InputError
 from muav_mec.model.luck import episode_seeds
-from muav_mec.study.metrics import MetricsAccumulator
+from muav_mec.model.scenario import load_scenario
 from muav_mec.model.simulator import Simulator
 from muav_mec.policy.features import featurise, to_vector
 from muav_mec.policy.function_policy import FunctionPolicy
-from muav_mec.policy.mappings import find_mapping, to_proposal
+from muav_mec.policy.mappings import allocate, to_proposal
 from muav_mec.policy.observation import observe
 from muav_mec.study.evaluation import evaluate
+from muav_mec.study.metrics import MetricsAccumulator
 
 gymnasium = pytest.importorskip("gymnasium", reason="needs the envs extra")
+FleetEnv = pytest.importorskip("muav_mec.envs.single").FleetEnv
 FleetParallelEnv = pytest.importorskip("muav_mec.envs.parallel").FleetParallelEnv
 
 NAME = "muav_mec/Fleet-v0"
-SHORT = {"overrides": {"slots": 4}, "jit": False}
+SHORT = {"overrides": {"slots": 4}}
+FIELD = {"scenario": "congested_field", "overrides": {"slots": 25}}
 # Full UAVs, idle devices, inertia, the edge of the area, and batteries that run out.
 HARD = {
     "slots": 12, "slot_s": 1, "uavs.max_devices": 6, "tasks.arrival_probability": 0.8, "uavs.battery_j": 1600,
@@ -27,7 +32,7 @@ HARD = {
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("options", [{}, SHORT | {"mapping": "linear", "reward": "paper"}])
+@pytest.mark.parametrize("options", [{}, FIELD, SHORT | {"mapping": "linear", "reward": "paper"}])
 def test_gymnasium_s_own_check_passes(options):
     from gymnasium.utils.env_checker import check_env
 
@@ -40,21 +45,23 @@ def test_pettingzoo_s_own_checks_pass():
     from pettingzoo.test.state_test import test_parallel_env
 
     parallel_api_test(FleetParallelEnv(), num_cycles=501)
+    parallel_api_test(FleetParallelEnv(**FIELD), num_cycles=30)
     parallel_seed_test(FleetParallelEnv, num_cycles=10)
     test_parallel_env(FleetParallelEnv())
 
 
-def test_the_native_batch_acts_as_gymnasium_s_own_batch_of_single_environments():
+@pytest.mark.parametrize("options", [SHORT, FIELD])
+def test_the_native_batch_acts_as_gymnasium_s_own_batch_of_single_environments(options):
     """Gymnasium has no check for vector environments, so its `SyncVectorEnv` is the reference."""
     native, synced = (
-        gymnasium.make_vec(NAME, 1, vectorization_mode=mode, **SHORT)
+        gymnasium.make_vec(NAME, 1, vectorization_mode=mode, **options)
         for mode in ("vector_entry_point", "sync")
     )
     assert (native.observation_space, native.action_space) == (synced.observation_space, synced.action_space)
     assert native.metadata["autoreset_mode"] == synced.metadata["autoreset_mode"]
     np.testing.assert_equal(native.reset(seed=3), synced.reset(seed=3))
     native.action_space.seed(0)
-    for _ in range(11):  # Through two ends and their resets.
+    for _ in range(53):  # Through at least two ends and their resets.
         actions = native.action_space.sample()
         np.testing.assert_equal(native.step(actions), synced.step(actions))
 
@@ -68,12 +75,11 @@ def test_gymnasium_s_vector_wrappers_count_whole_episodes():
     np.testing.assert_allclose(steps[-1][4]["episode"]["r"], sum(step[1] for step in steps[5:]), rtol=1e-6)
 
 
-@pytest.mark.parametrize("jit", [False, True])
 @pytest.mark.parametrize(("mapping", "devices"), [("weights", 20), ("linear", 70)])
-def test_a_step_is_the_simulator_s_slot_with_every_limit_enforced(mapping, devices, jit):
+def test_a_step_is_the_simulator_s_slot_with_every_limit_enforced(mapping, devices):
     overrides = HARD | {"devices.count": devices}
     envs = gymnasium.make_vec(
-        NAME, 4, scenario="disaster", overrides=overrides, mapping=mapping, reward="paper", jit=jit
+        NAME, 4, scenario="disaster", overrides=overrides, mapping=mapping, reward="paper"
     )
     scenario, generator = envs.episodes.scenario, np.random.default_rng(0)
     simulator, tally = Simulator(scenario, episode_seeds(7, 4)), MetricsAccumulator(scenario, 4)
@@ -83,7 +89,7 @@ def test_a_step_is_the_simulator_s_slot_with_every_limit_enforced(mapping, devic
         np.testing.assert_allclose(rows, to_vector(featurise(seen)).reshape(4, -1), atol=1e-3)
         actions = generator.normal(0.2, 1, envs.action_space.shape).astype(np.float32)  # Some out of range.
         proposal = to_proposal(actions.reshape(len(seen.own), -1), seen, mapping)
-        outcome = simulator.step(find_mapping(mapping).allocate(scenario, simulator.state, proposal))
+        outcome = simulator.step(allocate(scenario, simulator.state, proposal, mapping))
         tally.add(outcome)
         rows, rewards, _, truncated, infos = envs.step(actions)
         np.testing.assert_allclose(rewards, outcome.reward, atol=1e-3)
@@ -102,8 +108,9 @@ def test_the_objective_without_its_extras_is_the_share_of_tasks_on_time():
     assert np.mean([step[1] for step in steps]) == pytest.approx(steps[-1][4]["success_rate"])
 
 
-def test_an_agent_of_the_parallel_environment_scores_the_same_as_a_policy():
-    env = FleetParallelEnv("congested", **SHORT)
+@pytest.mark.parametrize("options", [SHORT | {"scenario": "congested"}, FIELD])
+def test_an_agent_of_the_parallel_environment_scores_the_same_as_a_policy(options):
+    env = FleetParallelEnv(**options)
     sizes = (*env.observation_space("uav_0").shape, *env.action_space("uav_0").shape)
     weights = np.random.default_rng(0).normal(0, 0.05, sizes).astype(np.float32)
     observations, _ = env.reset(seed=9)
@@ -118,8 +125,9 @@ def test_an_agent_of_the_parallel_environment_scores_the_same_as_a_policy():
 
 
 @pytest.mark.filterwarnings("ignore:os.fork")
-def test_a_copy_and_a_forked_process_carry_on_where_a_compiled_environment_was():
-    env = gymnasium.make(NAME).unwrapped
+@pytest.mark.parametrize("options", [{}, FIELD])
+def test_a_copy_and_a_forked_process_carry_on_where_an_environment_was(options):
+    env = gymnasium.make_vec(NAME, 64, **options)  # Enough to have started the threads.
     env.reset(seed=0)
     action = np.ones(env.action_space.shape, np.float32)
     env.step(action)
@@ -128,9 +136,7 @@ def test_a_copy_and_a_forked_process_carry_on_where_a_compiled_environment_was()
     child = context.Process(target=lambda: rewards.put(env.step(action)[1]), daemon=True)
     child.start()
     copy = pickle.loads(pickle.dumps(env))
-    assert [rewards.get(timeout=60), copy.step(action)[1]] == pytest.approx(
-        [env.step(action)[1]] * 2, rel=1e-4
-    )
+    np.testing.assert_equal([rewards.get(timeout=60), copy.step(action)[1]], [env.step(action)[1]] * 2)
     child.join()
 
 
@@ -140,6 +146,11 @@ def test_a_copy_and_a_forked_process_carry_on_where_a_compiled_environment_was()
         ({"scenario": "absent"}, "absent: no such scenario"),
         ({"overrides": {"uavs.cuont": 2}}, "did you mean 'count'"),
         ({"mapping": "flat"}, "give weights or linear"),
+        pytest.param(
+            {"render_mode": "ansi"},
+            "give rgb_array",
+            marks=pytest.mark.filterwarnings("ignore:.*render_mode"),
+        ),
         ({"reward": "best"}, "reward: there is no 'best'"),
         ({"reward": {"fairness": -1}}, "reward: fairness"),
     ],
@@ -164,3 +175,77 @@ def test_a_bad_action_is_refused_and_costs_no_slot():
         with pytest.raises(InputError, match=message):
             env.step(actions)
     np.testing.assert_equal(env.step(good), untouched.step(good))
+
+
+def test_under_leases_an_episode_of_a_batch_is_that_of_a_single_environment():
+    envs, env = gymnasium.make_vec(NAME, 3, **FIELD), gymnasium.make(NAME, **FIELD)
+    envs.reset(seed=4), envs.action_space.seed(0), env.reset(seed=4)
+    env.reset()  # The second episode of the seed.
+    for _ in range(25):
+        actions = envs.action_space.sample()
+        (rows, rewards, *_), (row, reward, *_) = envs.step(actions), env.step(actions[1])
+        np.testing.assert_array_equal(rows[1], row)
+        assert rewards[1] == pytest.approx(reward)
+        np.testing.assert_array_equal(
+            envs.episodes.state.lease_hz[1], env.unwrapped.episodes.state.lease_hz[0]
+        )
+
+
+def test_under_leases_an_agent_that_bids_for_nothing_loses_only_its_own_devices():
+    def rates(first_agent):
+        env = FleetParallelEnv(**FIELD)
+        env.reset(seed=0)
+        holder = env.episodes.state.lease_holder[0]
+        env.step(dict.fromkeys(env.agents, np.ones(105)) | {"uav_0": np.full(105, first_agent)})
+        return holder == 0, env.episodes.state.success_rate[0]
+
+    (own, bidding), (_, idle) = rates(1), rates(-1)
+    assert bidding[own].any() and not idle[own].any()
+    assert (idle[~own] >= bidding[~own]).all()
+
+
+def test_an_agent_sees_the_measured_gains_and_the_state_holds_the_true_ones():
+    def start(error_db):
+        env = gymnasium.make(NAME, overrides={"radio.estimate_error_db": error_db}).unwrapped
+        return env.reset(seed=0)[0], env.episodes.state.gain
+
+    (exact_rows, exact_gain), (rows, gain) = start(0), start(2)
+    np.testing.assert_array_equal(gain, exact_gain)
+    assert not np.allclose(rows, exact_rows, atol=0.01)
+
+
+@pytest.mark.parametrize("mapping", ["weights", "linear"])
+@pytest.mark.parametrize("options", [SHORT, FIELD, {"scenario": "disaster_field", "overrides": HARD}])
+def test_the_arrays_that_a_step_takes_on_trust_have_the_kernels_types(monkeypatch, options, mapping):
+    env = FleetEnv(**options, mapping=mapping)
+    env.reset(seed=0), env.action_space.seed(0)
+    monkeypatch.setattr(compiled, "_OWN_ARRAYS", SimpleNamespace(get=bool, set=bool, reset=bool))
+    monkeypatch.setattr(compiled, "_converted", lambda kind, _: pytest.fail("an array had another type"))
+    for _ in range(env.episodes.scenario.slots):
+        strided = env.action_space.sample().astype(float).repeat(2)[::2]
+        assert env.step(strided)[0] in env.observation_space
+
+
+def test_unseeded_copies_play_different_episodes():
+    stored = pickle.dumps(FleetParallelEnv())
+    first, second = (pickle.loads(stored).reset()[0]["uav_0"] for _ in range(2))
+    assert not np.allclose(first, second)
+
+
+@pytest.mark.parametrize("kind", [FleetEnv, FleetParallelEnv])
+def test_the_arguments_can_come_as_one_mapping(kind):
+    assert kind({"scenario": "disaster", "overrides": {"slots": 7}}).episodes.scenario == load_scenario(
+        "disaster", ["slots=7"]
+    )
+
+
+def test_a_frame_shows_a_uav_where_it_is_with_north_up():
+    options = {"render_mode": "rgb_array", "overrides": {"uavs.count": 1, "uavs.start_m": [[250, 1000, 60]]}}
+    single, parallel = gymnasium.make(NAME, **options), FleetParallelEnv(**options)
+    batch = gymnasium.make_vec(NAME, 2, **options)
+    for env in (single, parallel, batch):
+        env.reset(seed=0)
+    frame = single.render()
+    assert (frame.shape, frame.dtype) == ((480, 480, 3), np.uint8)
+    assert np.argwhere((frame == (0, 114, 178)).all(-1)).mean(0).tolist() == [16, 16 + 448 / 4]
+    np.testing.assert_equal([parallel.render(), batch.render()[0]], [frame] * 2)

@@ -1,19 +1,17 @@
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from muav_mec.errors import InputError
-from muav_mec.model.records import Action, State
-from muav_mec.model.slot import play_slot
+from muav_mec.model.records import Action
 from muav_mec.policy.baselines import NearestPolicy
 
 DEVICES, UAVS, ROOM = 6, 2, 2
 SMALL = {"devices__count": DEVICES, "uavs__count": UAVS, "uavs__max_devices": ROOM}
 WILD = st.floats() | st.sampled_from([0, 0.05, 0.5, 1, 15, -15, 2e6, 6e6, 4e9, 15e9, np.nan, np.inf, -np.inf])
-SHAPES = {"uav_power_w": (1, UAVS), "backhaul_hz": (1, UAVS), "velocity_mps": (1, UAVS, 3)}
+SHAPES = dict.fromkeys(["uav_power_w", "backhaul_hz", "delay_s"], (1, UAVS)) | {"velocity_mps": (1, UAVS, 3)}
 ACTIONS = st.builds(
     Action,
     arrays(np.int64, (1, DEVICES), elements=st.integers(-3, 3))
@@ -27,7 +25,7 @@ NEARLY = 1 + 1e-6
 @settings(max_examples=150)
 @given(
     actions=st.lists(ACTIONS, min_size=1, max_size=3),
-    name=st.sampled_from(["paper", "disaster"]),
+    name=st.sampled_from(["paper", "disaster", "disaster_field"]),
     uav_battery_j=st.sampled_from([10, 200e3]),
     device_battery_j=st.sampled_from([1e-4, 10]),
     acceleration=st.sampled_from([None, 2.5]),
@@ -44,7 +42,7 @@ def test_no_action_breaks_a_constraint_or_poisons_the_state(
         after, done = simulator.state, outcome.action
         assert all(np.isfinite(field).all() for field in (*after, *done, *outcome[2:]))
         assert not np.isnan(outcome.latency_s).any()
-        assert all((field >= 0).all() for field in done[1:-1])
+        assert all((field >= 0).all() for field in (*done[1:-2], done.delay_s))
 
         served = done.association >= 0
         assert set(done.association.flat) <= {-1, 0, 1}
@@ -70,14 +68,11 @@ def test_no_action_breaks_a_constraint_or_poisons_the_state(
 
 @settings(max_examples=40)
 @given(action=ACTIONS)
-def test_torch_carries_out_what_numpy_does(start, action):
-    simulator = start("disaster", **SMALL)
-    state = State(0, *map(torch.from_numpy, simulator.state[1:]))
-    on_torch, _ = play_slot(simulator.scenario, state, Action(*map(torch.from_numpy, action)))
-    on_numpy = simulator.step(action)
-    for got, expected in zip(on_torch.action, on_numpy.action, strict=True):
-        np.testing.assert_allclose(got, expected, rtol=1e-5, atol=1e-30)
-    assert on_torch.violations.tolist() == on_numpy.violations.tolist()
+def test_an_action_of_any_dtype_or_layout_is_carried_out_alike(start, action):
+    with np.errstate(over="ignore"):
+        ours = Action(action.association, *(field.astype(np.float32) for field in action[1:]))
+    strided = Action(*(field.repeat(2, -1)[..., ::2] for field in action))
+    np.testing.assert_equal(*(start("disaster", **SMALL).step(each) for each in (strided, ours)))
 
 
 def test_an_action_over_budget_is_scaled_down_and_counted_in_its_own_episode_only(start):

@@ -1,18 +1,26 @@
+from functools import cache
+
 import numpy as np
 import pytest
 import torch
 from scipy.optimize import brentq, minimize_scalar
 
-from muav_mec.config.channel import PathLoss
-from muav_mec.model.channel import best_overhead_gain, path_gain
-from muav_mec.model.path_loss import MODELS
+from muav_mec.model.channel import best_overhead_gain
+from muav_mec.model.parameters import parameters
+from muav_mec.model.path_loss import path_gain
 from muav_mec.model.scenario import load_scenario
+from muav_mec.study.ceiling import ceiling
 from muav_mec.study.evaluation import evaluate
 
 
+@cache
+def al_hourani(environment, **keys):
+    model = {"model": "al_hourani", "environment": environment, **keys}
+    return load_scenario("paper").updated({"radio.path_loss": model})
+
+
 def loss_db(environment, ground_m, altitude_m, **keys):
-    model = PathLoss(model="al_hourani", environment=environment, **keys)
-    return -10 * np.log10(path_gain(model, np.array([ground_m**2]), np.array([altitude_m]))[0])
+    return -10 * np.log10(path_gain(parameters(al_hourani(environment, **keys)), ground_m**2, altitude_m))
 
 
 def widest_cell(environment, most_db):
@@ -41,7 +49,7 @@ def test_the_loss_overhead_is_friis_s_plus_the_excess_of_a_line_of_sight():
 
 
 def test_torch_gives_the_same_gain_and_a_finite_gradient_overhead():
-    model = PathLoss(model="al_hourani", environment="urban")
+    model = parameters(al_hourani("urban"))
     ground_m = torch.tensor([0.0, 300.0], requires_grad=True)
     gain = path_gain(model, ground_m**2, torch.tensor([80.0]))
     gain.log().sum().backward()
@@ -51,8 +59,17 @@ def test_torch_gives_the_same_gain_and_a_finite_gradient_overhead():
     assert ground_m.grad.isfinite().all()
 
 
-def test_one_function_adds_a_model_for_simulator_planner_and_ceiling(monkeypatch):
-    monkeypatch.setitem(MODELS, "wall", lambda keys, ground2_m2, z_m: 1e-20 / (ground2_m2 + z_m**2))
-    scenario = load_scenario("paper", ["radio.path_loss.model=wall", "slots=2"])
-    assert best_overhead_gain(scenario) == pytest.approx(1e-20 / 50**2, abs=0)
-    assert evaluate(scenario, "planner", 1).summary()["success_rate"] == 0
+def test_the_simulator_s_compiled_gain_is_the_formula_s(start):
+    state = start(
+        radio__rician_db=200, radio__path_loss={"model": "al_hourani", "environment": "urban"}
+    ).state
+    ground_m = np.linalg.norm(state.uav_position_m[0, :, None, :2] - state.device_position_m[0], axis=-1)
+    expected_db = loss_db("urban", ground_m, state.uav_position_m[0, :, 2:])
+    np.testing.assert_allclose(-10 * np.log10(state.gain[0]), expected_db, atol=1e-4)
+
+
+def test_the_model_serves_simulator_planner_and_ceiling():
+    """Free space loses 152.45 dB over 1 km at 1 THz."""
+    scenario = al_hourani("suburban", carrier_hz=1e12).updated({"slots": 2, "uavs.altitude_m": [1e3, 2e3]})
+    assert 10 * np.log10(best_overhead_gain(parameters(scenario))) == pytest.approx(-152.55, abs=0.01)
+    assert evaluate(scenario, "planner", 1).summary()["success_rate"] == ceiling(scenario, 1) == 0

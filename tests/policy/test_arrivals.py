@@ -20,7 +20,7 @@ def test_arrivals_leave_the_rest_of_the_luck_alone(start):
     assert (sometimes.gain == always.gain).all()
 
 
-@pytest.mark.parametrize("name", ["random", "nearest", "prior", "planner", "congested"])
+@pytest.mark.parametrize("name", ["random", "nearest", "prior", "heuristic", "planner", "congested"])
 @pytest.mark.parametrize("probability", [0.02, 0.3])
 def test_no_policy_gives_anything_to_a_device_with_no_task(start, name, probability):
     simulator = start("disaster", 4, tasks__arrival_probability=probability, uavs__max_devices=2)

@@ -8,16 +8,18 @@ from hypothesis import strategies as st
 from muav_mec.errors import InputError
 from muav_mec.model.luck import episode_seeds
 from muav_mec.model.mobility import fly as fly_slot
+from muav_mec.model.parameters import parameters
 from muav_mec.model.scenario import load_scenario
 from muav_mec.model.simulator import Simulator
-from muav_mec.safety.braking import Braking
-from muav_mec.safety.filter import SafetyFilter, launched_at
+from muav_mec.safety.braking import Margins
+from muav_mec.safety.filter import SafetyFilter
 from muav_mec.safety.half_spaces import PeerStates
 from muav_mec.safety.homing import Phase
 from muav_mec.study.evaluation import evaluate
 from muav_mec.study.trace import Trace
 
 SLOT_S = 0.1
+EXACT = Margins()
 TRIANGLE = [[100, 100], [260, 100], [100, 220]]
 SQUARE = [[100, 100], [100, 250], [250, 250], [250, 100]]
 
@@ -45,15 +47,14 @@ def garbage(position_m, generator):
     )
 
 
-def fly(braking, policies, steps, seed=0, delay=0, silent=None, battery_j=1e9, episodes=8):
-    """[step, episode, uav, 3] positions, and the last memory. Poses and commands are `delay` steps late.
+def fly(rules, policies, steps, seed=0, margins=EXACT, delay=0, silent=None, battery_j=1e9, episodes=8):
+    """[step, episode, uav, 3] positions. Poses and commands are `delay` steps late.
 
     `silent` is (UAV, step): from then on it is unheard, and flies its last command for the reaction time.
     """
-    limits, safety = braking.scenario.uavs, SafetyFilter(braking)
-    generator = np.random.default_rng(seed)
-    position_m = Simulator(braking.scenario, episode_seeds(seed, episodes)).state.uav_position_m
-    velocity_mps, memory = 0 * position_m, launched_at(position_m)
+    limits, generator = rules.uavs, np.random.default_rng(seed)
+    position_m = Simulator(rules, episode_seeds(seed, episodes)).state.uav_position_m
+    velocity_mps, safety = 0 * position_m, SafetyFilter(rules, margins, position_m)
     poses, commands = [(position_m, velocity_mps)] * (delay + 1), [velocity_mps] * delay
     for step in range(steps):
         heard = PeerStates(
@@ -64,11 +65,11 @@ def fly(braking, policies, steps, seed=0, delay=0, silent=None, battery_j=1e9, e
             heard.position_m[:, uav], heard.velocity_mps[:, uav] = (x[:, uav] for x in poses[since])
             heard.age_s[:, uav] += (step - since) * SLOT_S
         wanted_mps = policies[step * len(policies) // steps](position_m, generator).astype(np.float32)
-        memory, command_mps = safety.step(memory, heard, 0 * heard.age_s + battery_j, wanted_mps)
+        command_mps = safety.step(heard, 0 * heard.age_s + battery_j, wanted_mps)
         assert np.linalg.norm(command_mps[..., :2], axis=-1).max() <= limits.speed_mps * (1 + 1e-6)
         assert abs(command_mps[..., 2]).max() <= limits.climb_mps * (1 + 1e-6)
         if is_silent:
-            coasting = (step - since + 2 * delay) * SLOT_S < braking.reaction_s
+            coasting = (step - since + 2 * delay) * SLOT_S < margins.reaction_s
             command_mps[:, uav] = commands[-1][:, uav] * coasting
         commands.append(command_mps)
         change_mps = commands[-1 - delay] - velocity_mps
@@ -78,7 +79,7 @@ def fly(braking, policies, steps, seed=0, delay=0, silent=None, battery_j=1e9, e
         velocity_mps = velocity_mps + change_mps
         position_m = position_m + velocity_mps * SLOT_S
         poses.append((position_m, velocity_mps))
-    return np.array([position_m for position_m, _ in poses]), memory
+    return np.array([position_m for position_m, _ in poses])
 
 
 def least_distance_m(position_m):
@@ -117,7 +118,7 @@ def test_no_policy_breaches_the_fence_or_the_separation(policies, fence_m, uavs,
         uavs__acceleration_mps2=acceleration,
         uavs__altitude_m=band_m,
     )
-    assert_safe(fly(Braking(rules), policies, 300, seed)[0], fence_m, band_m)
+    assert_safe(fly(rules, policies, 300, seed), fence_m, band_m)
 
 
 @settings(max_examples=10)
@@ -128,26 +129,23 @@ def test_nor_with_late_poses_late_commands_and_a_peer_that_coasts_in_silence(
     rules = scenario(
         safety__fence_m=fence_m, uavs__count=uavs, uavs__acceleration_mps2=2.5, uavs__speed_mps=10
     )
-    braking = Braking(rules, reaction_s=1.5, margin_m=2, fresh_s=0.5)
-    assert_safe(fly(braking, policies, 400, seed, delay=2, silent=(0, since))[0], fence_m)
+    margins = Margins(reaction_s=1.5, position_m=2, fresh_s=0.5)
+    assert_safe(fly(rules, policies, 400, seed, margins, delay=2, silent=(0, since)), fence_m)
 
 
 @pytest.mark.parametrize("acceleration", [None, 2.5])
 def test_the_filter_gives_away_no_more_room_than_it_must(acceleration):
     rules = scenario(safety__fence_m=SQUARE, uavs__acceleration_mps2=acceleration)
-    last_m = fly(Braking(rules), [crowd], 900)[0][-1]
+    last_m = fly(rules, [crowd], 900)[-1]
     assert least_distance_m(last_m) < 10.5
     assert np.linalg.norm(last_m - (100, 100, 50), axis=-1).max() < 25
 
 
 def one_step(wanted_mps, peer_m=(900, 900, 80), age_s=(0, 0), own_m=(500, 500, 80), battery_j=1e9):
-    braking = Braking(scenario(uavs__count=2, uavs__acceleration_mps2=2.5), reaction_s=1, fresh_s=0.5)
+    rules, margins = scenario(uavs__count=2, uavs__acceleration_mps2=2.5), Margins(reaction_s=1, fresh_s=0.5)
     traffic = PeerStates(np.array([[own_m, peer_m]], float), np.zeros((1, 2, 3)), np.array([age_s], float))
-    memory = launched_at(traffic.position_m[:, :1])
-    command = SafetyFilter(braking, 0).step(
-        memory, traffic, np.array([[battery_j]]), np.array([[wanted_mps]])
-    )
-    return command[1][0, 0].tolist()
+    safety = SafetyFilter(rules, margins, traffic.position_m[:, :1])
+    return safety.step(traffic, np.array([[battery_j]]), np.array([[wanted_mps]]))[0, 0].tolist()
 
 
 def test_a_safe_velocity_passes_unchanged():
@@ -175,19 +173,22 @@ def test_a_uav_holds_if_its_own_pose_is_old_or_a_peer_was_never_heard():
 @pytest.mark.parametrize("acceleration", [None, 2.5])
 def test_on_a_low_battery_each_uav_flies_home_at_its_own_altitude(acceleration):
     rules = scenario(uavs__acceleration_mps2=acceleration, uavs__battery_j=200e3)
-    safety, home_m = SafetyFilter(Braking(rules)), np.array([[[100, 500.0], [500, 500], [900, 500]]])
+    safety = SafetyFilter(rules, EXACT, np.array([[[100, 500.0], [500, 500], [900, 500]]]))
     # All on one line, and each must pass the others.
     world = Simulator(
         rules.updated({"uavs.start_m": [[800, 500, 50], [200, 500, 50], [300, 500, 50]]}), episode_seeds(0, 1)
     )
-    memory, phases, track_m = launched_at(home_m), [], []
+    phases, track_m = [], []
     position_m, velocity_mps = world.state.uav_position_m, world.state.uav_velocity_mps
     for step in range(900):
         battery_j = np.full((1, 3), 29e3 if step == 5 else 200e3)
         traffic = PeerStates(position_m, velocity_mps, np.zeros((1, 3)))
-        memory, command_mps = safety.step(memory, traffic, battery_j, np.zeros((1, 3, 3)))
-        position_m, velocity_mps, _ = fly_slot(rules, position_m, velocity_mps, command_mps)
-        phases.append(memory.phase[0])
+        command_mps = safety.step(traffic, battery_j, np.zeros((1, 3, 3)))
+        uavs = zip(position_m[0], velocity_mps[0], command_mps[0].astype(float), strict=True)
+        position_m, velocity_mps = np.stack([fly_slot(parameters(rules), *uav)[:2] for uav in uavs], 1)[
+            :, None
+        ]
+        phases.append(safety.phase[0].copy())
         track_m.append(position_m[0])
     phases, track_m = np.array(phases), np.array(track_m)
 
@@ -200,25 +201,25 @@ def test_on_a_low_battery_each_uav_flies_home_at_its_own_altitude(acceleration):
 
 
 def test_a_uav_gets_home_past_a_peer_that_is_dead_ahead():
-    safety = SafetyFilter(Braking(scenario(uavs__count=2, uavs__altitude_m=(60, 60))), 0)
-    position_m, memory = (
-        np.array([[[300, 500, 60.0], [200, 500, 60]]]),
-        launched_at(np.array([[[100, 500.0]]])),
+    safety = SafetyFilter(
+        scenario(uavs__count=2, uavs__altitude_m=(60, 60)), EXACT, np.array([[[100, 500.0]]])
     )
+    position_m = np.array([[[300, 500, 60.0], [200, 500, 60]]])
     for _ in range(250):
         traffic = PeerStates(position_m, 0 * position_m, np.zeros((1, 2)))
-        memory, command_mps = safety.step(memory, traffic, np.zeros((1, 1)), np.zeros((1, 1, 3)))
+        command_mps = safety.step(traffic, np.zeros((1, 1)), np.zeros((1, 1, 3)))
         position_m[:, :1] += command_mps * SLOT_S
-    assert memory.phase == Phase.AT_HOME
+    assert safety.phase == Phase.AT_HOME
 
 
 def test_the_way_home_counts_against_the_battery():
-    safety = SafetyFilter(Braking(scenario(uavs__count=1, uavs__battery_j=200e3)))
+    rules = scenario(uavs__count=1, uavs__battery_j=200e3)
     traffic = PeerStates(np.array([[[900, 500, 62.0]]]), np.zeros((1, 1, 3)), np.zeros((1, 1)))
 
     def phase(battery_j):
-        memory = launched_at(np.array([[[100, 500.0]]]))
-        return safety.step(memory, traffic, np.array([[battery_j]]), np.zeros((1, 1, 3)))[0].phase
+        safety = SafetyFilter(rules, EXACT, np.array([[[100, 500.0]]]))
+        safety.step(traffic, np.array([[battery_j]]), np.zeros((1, 1, 3)))
+        return safety.phase
 
     needed_j = 0.15 * 200e3 + 178.3 * (800 / 20 + 12 / 5)
     assert (phase(needed_j + 5), phase(needed_j - 5)) == (Phase.FOLLOWING, Phase.TO_ALTITUDE)

@@ -14,7 +14,8 @@ import types
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from contextvars import ContextVar
+from functools import cache, cached_property, wraps
 from pathlib import Path
 from typing import Annotated, Any, Concatenate, Generic, ParamSpec, TypeVar, cast, get_origin
 
@@ -29,13 +30,54 @@ from muav_mec.errors import InputError
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 ArgumentsP = ParamSpec("ArgumentsP")
 
+_CONFIG: Any = numba.config  # Numba fills this module as it starts.
 _PACKAGE = Path(__file__).parent
 _NANOSECONDS_PER_THREAD = 150_000  # Less work than this does not repay waking a thread.
+_OWN_ARRAYS = ContextVar("own_arrays", default=False)
 
 
 def jit(function: FunctionT) -> FunctionT:
     """Let kernels call this function. From Python it stays as it is, so a formula also takes tensors."""
-    return cast(FunctionT, register_jitable(error_model="numpy")(function))
+    return register_jitable(error_model="numpy")(function)
+
+
+def borrowing(function: FunctionT) -> FunctionT:
+    """`jit` for a function that neither makes nor returns an array, nor calls one that does.
+
+    It counts no references, which for a record of many arrays takes longer than a small function's own work.
+    """
+    return register_jitable(error_model="numpy", _nrt=False)(function)
+
+
+def with_own_arrays(function: FunctionT) -> FunctionT:
+    """While this function runs, kernels of one episode take their arguments' types on trust.
+
+    Checking them takes longer than a small slot's work. No array of a user's may reach a kernel from here.
+    """
+
+    @wraps(function)
+    def trusting(*arguments: Any) -> Any:
+        before = _OWN_ARRAYS.set(True)
+        try:
+            return function(*arguments)
+        finally:
+            _OWN_ARRAYS.reset(before)
+
+    return cast(FunctionT, trusting)
+
+
+class _Constants(np.void):  # type: ignore[misc]  # NumPy subclasses it so itself, for `np.record`.
+    """A record that is only ever read."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name in (self.dtype.names or ()):
+            return self[name]
+        raise AttributeError(name)
+
+    @cached_property
+    def data(self) -> memoryview:
+        """Numba asks for this in each call of a kernel, and NumPy would describe every field each time."""
+        return memoryview(self.tobytes())
 
 
 class Record:
@@ -44,7 +86,7 @@ class Record:
     dtype: np.dtype[Any]
 
     def __init_subclass__(cls) -> None:
-        fields = {}
+        fields: dict[str, Any] = {}
         for kind in reversed(cls.__mro__[:-2]):
             fields |= inspect.get_annotations(kind)
         layout = [(name, getattr(kind, "__metadata__", [kind])[0]) for name, kind in fields.items()]
@@ -52,7 +94,8 @@ class Record:
 
     @classmethod
     def of(cls: type["RecordT"], **values: Any) -> "RecordT":
-        return cast(RecordT, np.array([tuple(values[name] for name in cls.dtype.names or ())], cls.dtype)[0])
+        records = np.array([tuple(values[name] for name in cls.dtype.names or ())], cls.dtype)
+        return cast(RecordT, records.view((_Constants, cls.dtype))[0])
 
 
 RecordT = TypeVar("RecordT", bound=Record)
@@ -70,19 +113,23 @@ class Kernel(Generic[ArgumentsP]):
         signature = numba.void(numba.int64, numba.int64, _numba_type(tuple, self._kinds))
         with _cache_folder(function):
             self._run = numba.njit(signature, cache=True, nogil=True)(loop)
+        self._run_unchecked = loop if _CONFIG.DISABLE_JIT else self._run.get_overload(signature)
 
     def __call__(
         self, shape: tuple[int, ...], /, *arguments: ArgumentsP.args, **_: ArgumentsP.kwargs
     ) -> None:
         """`shape` is that of the work: the episodes, then what each of them holds."""
         try:
-            self._over_batch(shape, arguments)
+            if shape[0] == 1:
+                (self._run_unchecked if _OWN_ARRAYS.get() else self._run)(0, 1, arguments)
+            else:
+                self._over_batch(shape, arguments)
         except TypeError:  # Our own arrays always match, but a user's may have another dtype or strides.
             self._over_batch(shape, tuple(map(_converted, self._kinds, arguments)))
 
     def _over_batch(self, shape: tuple[int, ...], arguments: tuple[Any, ...]) -> None:
         episodes = shape[0]
-        if episodes == 1 or (threads := self._threads(shape)) < 2:
+        if (threads := self._threads(shape)) < 2:
             self._run(0, episodes, arguments)
             return
         edges = [episodes * part // threads for part in range(threads + 1)]
@@ -93,7 +140,7 @@ class Kernel(Generic[ArgumentsP]):
 
     def _threads(self, shape: tuple[int, ...]) -> int:
         useful = math.prod(shape) * self._nanoseconds // _NANOSECONDS_PER_THREAD
-        return int(min(useful, shape[0], numba.config.NUMBA_NUM_THREADS))
+        return int(min(useful, shape[0], _CONFIG.NUMBA_NUM_THREADS))
 
 
 def kernel(
@@ -110,7 +157,7 @@ def _loop(first: int, last: int, arguments: tuple[Any, ...]) -> None:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)
+    return ThreadPoolExecutor(_CONFIG.NUMBA_NUM_THREADS)
 
 
 os.register_at_fork(after_in_child=_pool.cache_clear)  # Threads do not survive a fork.
@@ -122,7 +169,8 @@ def _numba_type(kind: Any, members: list[Any] | None = None) -> Any:
         return numba.types.Array(numba.from_dtype(np.dtype(dtype)), axes, "C")
     if issubclass(kind, tuple):
         members = members or list(kind.__annotations__.values())
-        return numba.types.BaseTuple.from_types([_numba_type(member) for member in members], kind)
+        kinds = [_numba_type(member) for member in members]
+        return numba.types.BaseTuple.from_types(kinds, kind)  # type: ignore[no-untyped-call]
     return numba.from_dtype(kind.dtype if issubclass(kind, Record) else np.dtype(kind))
 
 
@@ -143,7 +191,7 @@ def _cache_folder(function: Callable[..., Any]) -> Iterator[None]:
         digest.update(_source(module).encode())
     root = Path(os.environ.get("MUAV_MEC_CACHE") or user_cache_path("muav_mec"))
     folder = root / f"{function.__module__}.{function.__name__}-{digest.hexdigest()[:16]}"
-    lock, users_own = FileLock(folder / "lock"), numba.config.CACHE_DIR
+    lock, users_own = FileLock(folder / "lock"), _CONFIG.CACHE_DIR
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()  # Processes that start together compile once.
@@ -153,11 +201,11 @@ def _cache_folder(function: Callable[..., Any]) -> Iterator[None]:
         ) from None
     if not any(folder.glob("*/*.nbi")):
         _say_compiling(root)
-    numba.config.CACHE_DIR = str(folder)
+    _CONFIG.CACHE_DIR = str(folder)
     try:
         yield
     finally:
-        numba.config.CACHE_DIR = users_own
+        _CONFIG.CACHE_DIR = users_own
         lock.release()
 
 

@@ -6,7 +6,7 @@ from muav_mec.allocation.matching import match, valid_bids
 from muav_mec.allocation.pools import gather, write, write_flight
 from muav_mec.allocation.prices import share_of_resources
 from muav_mec.allocation.sharing import Pool, share
-from muav_mec.compiled import jit, kernel
+from muav_mec.compiled import borrowing, jit, kernel
 from muav_mec.model.arrays import Ints1
 from muav_mec.model.channel import rate_bps
 from muav_mec.model.parameters import Parameters
@@ -49,7 +49,7 @@ def admit(p: Parameters, pool: Pool) -> float:
     return float(step**low)
 
 
-@jit
+@borrowing
 def _fits(p: Parameters, pool: Pool, deadline_scale: float) -> bool:
     return share(p, pool, deadline_scale) <= pool.server_cpu_hz
 
@@ -88,7 +88,7 @@ def _select(p: Parameters, pool: Pool, capacity: int) -> None:
         waiting, capacity, is_first_run = waiting[:kept], capacity - low, False
 
 
-@jit
+@borrowing
 def _serve_first(pool: Pool, waiting: Ints1, count: int) -> None:
     for place, index in enumerate(waiting):
         pool.tasks[index].served = place < count

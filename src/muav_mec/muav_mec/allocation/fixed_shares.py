@@ -18,7 +18,7 @@ def whole_budget_hz(scenario: Scenario) -> Doubles1:
 
 
 def divide_devices(state: State) -> Ints2:
-    """[batch, device] a UAV for each. The tasks go to near UAVs in equal parts; idle devices, to the nearest."""
+    """[batch, device] a UAV for each. Tasks go to near UAVs in equal parts; idle devices, to the nearest."""
     holder = np.empty(state.bits.shape, np.int64)
     _divide(state.gain.shape, state, holder)
     return holder

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from muav_mec.compiled import jit
+from muav_mec.compiled import borrowing, jit
 from muav_mec.model.arrays import Floats2, Ints1
 from muav_mec.model.records import UNSERVED, State
 from muav_mec.policy.proposal import Proposal
 
 
-@jit
+@borrowing
 def can_serve(episode: int, state: State, uav: int, device: int) -> bool:
     """Whether the device has a task, and neither it nor the UAV an empty battery."""
     has_task = state.bits[episode, device] > 0 and state.device_battery_j[episode, device] > 0
@@ -42,7 +42,7 @@ def valid_bids(episode: int, state: State, proposal: Proposal, first_uav: int) -
 
 @jit
 def match(bids: Floats2, capacity: int) -> Ints1:
-    """[device] the result of taking bids [uav, device] above zero in descending order, ties to the lowest ids.
+    """[device] from taking bids [uav, device] above zero in descending order, ties to the lowest ids.
 
     Each device is taken once, and a UAV takes at most `capacity`. Deferred acceptance gives that without
     sorting: a device goes to its best UAV that would have it, and may push out another.
@@ -72,14 +72,14 @@ def match(bids: Floats2, capacity: int) -> Ints1:
     return association
 
 
-@jit
+@borrowing
 def _outbids(bids: Floats2, uav: int, device: int, other: int) -> bool:
     return bool(
         bids[uav, device] > bids[uav, other] or (bids[uav, device] == bids[uav, other] and device < other)
     )
 
 
-@jit
+@borrowing
 def _weakest(bids: Floats2, uav: int, association: Ints1) -> int:
     weakest = UNSERVED
     for device in range(len(association)):

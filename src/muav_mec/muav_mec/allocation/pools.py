@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from muav_mec.allocation.sharing import Backhaul, Pool, Task
-from muav_mec.compiled import jit
+from muav_mec.compiled import borrowing, jit
 from muav_mec.model.arrays import Array, Ints1
 from muav_mec.model.channel import rate_bps, signal_hz
 from muav_mec.model.elementwise import clip
@@ -27,7 +27,7 @@ def time_left_s(deadline_s: float, delay_s: float) -> float:
     return max(deadline_s * _SAFETY - delay_s, 1e-9)
 
 
-@jit
+@borrowing
 def describe(
     episode: int, p: Parameters, state: State, proposal: Proposal, delay_s: float, task: Task
 ) -> None:
@@ -118,7 +118,7 @@ def gather(
     return pools
 
 
-@jit
+@borrowing
 def write(episode: int, pool: Pool, action: Action) -> None:
     """Enter a pool that has been shared. What is spare of the server's CPU is handed out too."""
     need_hz = 1e-12
@@ -135,7 +135,7 @@ def write(episode: int, pool: Pool, action: Action) -> None:
         action.backhaul_hz[episode, backhaul.uav] = backhaul.band_hz
 
 
-@jit
+@borrowing
 def write_flight(
     episode: int, p: Parameters, proposal: Proposal, first_uav: int, delay_s: float, action: Action
 ) -> None:
@@ -161,7 +161,7 @@ def _factor(weight: float) -> float:
     return math.exp(clip(weight, -WEIGHT_LIMIT, WEIGHT_LIMIT))
 
 
-@jit
+@borrowing
 def _insert(order: Ints1, first: int, last: int, device: int, keys: Array) -> None:
     """Add a device to `order[first:last]`, which is in descending order of `keys`."""
     while last > first and keys[order[last - 1]] < keys[device]:
@@ -170,9 +170,10 @@ def _insert(order: Ints1, first: int, last: int, device: int, keys: Array) -> No
     order[last] = device
 
 
-@jit
+@borrowing
 def _is_cut_off(p: Parameters, backhaul: Backhaul, tasks: Array) -> bool:
     traffic_bps = 0.0
     for task in tasks:
-        traffic_bps += task.bits / max(task.time_s, p.shortest_deadline_s)
+        if task.bits <= task.time_s * rate_bps(task.signal_hz, p.uplink_hz):  # Else it can never arrive.
+            traffic_bps += task.bits / max(task.time_s, p.shortest_deadline_s)
     return bool(rate_bps(backhaul.signal_hz, p.backhaul_hz) < _CUT_OFF * traffic_bps)

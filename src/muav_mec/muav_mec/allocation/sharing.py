@@ -8,7 +8,7 @@ that rest is within the server's CPU.
 import math
 from typing import NamedTuple
 
-from muav_mec.compiled import Record, jit
+from muav_mec.compiled import Record, borrowing
 from muav_mec.model.arrays import Array
 from muav_mec.model.channel import rate_bps, spectral_efficiency
 from muav_mec.model.latency import awaited_bits
@@ -68,7 +68,7 @@ class Pool(NamedTuple):
     overbooking: float  # The share of one more task's need by which it may exceed that.
 
 
-@jit
+@borrowing
 def share(p: Parameters, pool: Pool, deadline_scale: float) -> float:
     """Divide the bands and the UAVs' CPUs among the served tasks; return the server CPU that they need."""
     for task in pool.tasks:
@@ -99,7 +99,7 @@ def share(p: Parameters, pool: Pool, deadline_scale: float) -> float:
     return server_hz
 
 
-@jit
+@borrowing
 def _square_root_rule(budget_hz: float, links: Array) -> None:
     """Split a band so as to leave the least need for CPU.
 
@@ -127,7 +127,7 @@ def _square_root_rule(budget_hz: float, links: Array) -> None:
             link.band_hz = link.least_hz * squeeze + link.pull * spare
 
 
-@jit
+@borrowing
 def _fill(budget_hz: float, tasks: Array) -> None:
     """A UAV covers the share min(1, level * cpu_weight) of each need, at the level that uses its budget."""
     weighted_hz = 0.0
@@ -144,7 +144,7 @@ def _fill(budget_hz: float, tasks: Array) -> None:
             budget_hz -= task.served * task.need_hz
 
 
-@jit
+@borrowing
 def _load_backhaul(p: Parameters, backhaul: Backhaul, tasks: Array) -> None:
     backhaul.forwarded_bits, backhaul.cpu_hz, backhaul.least_bps = 0.0, _TINY, _TINY
     for task in tasks:

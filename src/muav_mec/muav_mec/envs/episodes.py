@@ -9,8 +9,10 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
 
+from muav_mec.compiled import with_own_arrays
 from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import validate
+from muav_mec.envs.picture import picture
 from muav_mec.errors import InputError
 from muav_mec.model.arrays import Array
 from muav_mec.model.luck import episode_seeds
@@ -23,6 +25,8 @@ from muav_mec.policy.observation import observe
 from muav_mec.study.metrics import MetricsAccumulator
 from muav_mec.study.rollout import Rollout
 
+RENDERING: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 25}
+
 
 class Episodes:
     """`count` episodes in step. Observations and actions have one row for each UAV of each episode."""
@@ -34,18 +38,26 @@ class Episodes:
         overrides: Mapping[str, Any] | None = None,
         mapping: str = "weights",
         reward: str | Mapping[str, float] | Objective = "objective",
-        render_mode: None = None,
+        render_mode: str | None = None,
     ) -> None:
         if count < 1:
             raise InputError(f"num_envs: give 1 or more, not {count}")
-        if render_mode is not None:
-            raise InputError("render_mode: the environments do not draw; leave it out")
+        if render_mode not in (None, *RENDERING["render_modes"]):
+            raise InputError(f"render_mode: there is no {render_mode!r}; give rgb_array or leave it out")
         find_mapping(mapping)
         scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
         self.scenario = scenario.updated(overrides or {}, "overrides")
         self._count, self._mapping, self._objective = count, mapping, _objective(reward)
         self._seed: int | None = None  # Drawn at the first reset, so that unseeded copies differ.
-        self._played, self.running = 0, False
+        self._played, self.running, self.render_mode = 0, False, render_mode
+        self._mean = np.full(self.scenario.devices.count, 1 / self.scenario.devices.count, np.float32)
+
+    @classmethod
+    def of(cls, count: int, *arguments: Any, **options: Any) -> "Episodes":
+        """The arguments may also come as one mapping, which is how RLlib gives them."""
+        if len(arguments) == 1 and isinstance(arguments[0], Mapping):
+            return cls(count, **arguments[0], **options)
+        return cls(count, *arguments, **options)
 
     @property
     def state(self) -> State:
@@ -74,23 +86,33 @@ class Episodes:
         if not self.running:
             raise ResetNeeded("no episode is running; call reset")
         try:
-            actions = np.asarray(actions, np.float32)
+            actions = np.asarray(actions, np.float32, order="C")
         except (TypeError, ValueError):
             raise InputError(f"the action must be numbers of shape {shape}") from None
         if actions.shape != shape:
             raise InputError(f"the action has shape {actions.shape}; it must be {shape}")
-        if math.isnan(actions.max()):
+        if math.isnan(np.vdot(actions, actions)):
             raise InputError("the action holds NaN; give numbers in [-1, 1]")
+        return self._play(actions)
+
+    @with_own_arrays
+    def _play(self, actions: Array) -> tuple[Array, Array, dict[str, Array]]:
         scenario, state, seen = self.scenario, self._rollout.state, self._observation
         proposal = to_proposal(actions.reshape(len(seen.own), -1), seen, self._mapping)
         outcome = self._rollout.step(allocate(scenario, state, proposal, self._mapping), proposal.bid)
         reward = outcome.reward
         if self._objective:
-            reward = (
-                np.add.reduce(self._objective.rewards(scenario, state, outcome), 1) / scenario.devices.count
-            )
+            reward = self._objective.rewards(scenario, state, outcome).dot(self._mean)
         self.running = not self._rollout.done
         return self._observe(), reward, {} if self.running else self._metrics(outcome)
+
+    def frames(self) -> tuple[Array, ...] | None:
+        """A picture of each episode, if there is a `render_mode`."""
+        if not self.render_mode:
+            return None
+        if not self._played:
+            raise ResetNeeded("there is nothing to draw yet; call reset")
+        return tuple(picture(self.scenario, self.state, episode) for episode in range(self._count))
 
     def _observe(self) -> Array:
         self._observation = observe(self.scenario, self._rollout.state)

@@ -6,7 +6,7 @@ from typing import Any
 from gymnasium.spaces import Box
 from pettingzoo import ParallelEnv
 
-from muav_mec.envs.episodes import Episodes
+from muav_mec.envs.episodes import RENDERING, Episodes
 from muav_mec.errors import InputError
 from muav_mec.model.arrays import Array
 
@@ -16,11 +16,11 @@ _ByAgent = dict[str, Any]
 class FleetParallelEnv(ParallelEnv):  # type: ignore[misc]
     """Takes the arguments of `Episodes`. An agent sees what its UAV does, and `state` is all of it."""
 
-    metadata = {"name": "muav_mec_fleet_v0", "render_modes": []}  # noqa: RUF012
-    render_mode = None
+    metadata = RENDERING | {"name": "muav_mec_fleet_v0"}
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        self.episodes = Episodes(1, *arguments, **options)
+        self.episodes = Episodes.of(1, *arguments, **options)
+        self.render_mode = self.episodes.render_mode
         self.possible_agents = [f"uav_{uav}" for uav in range(self.episodes.scenario.uavs.count)]
         self.agents: list[str] = []
         self._spaces = {agent: self.episodes.spaces(1) for agent in self.possible_agents}
@@ -53,3 +53,7 @@ class FleetParallelEnv(ParallelEnv):  # type: ignore[misc]
 
     def state(self) -> Array:
         return self._rows.reshape(-1)
+
+    def render(self) -> Array | None:
+        frames = self.episodes.frames()
+        return frames[0] if frames else None

@@ -4,15 +4,18 @@ from typing import Any
 
 import gymnasium
 
-from muav_mec.envs.episodes import Episodes
+from muav_mec.envs.episodes import RENDERING, Episodes
 from muav_mec.model.arrays import Array
 
 
 class FleetEnv(gymnasium.Env[Array, Array]):
     """Takes the arguments of `Episodes`. Observations and actions are the UAVs' own, one after another."""
 
+    metadata = RENDERING.copy()
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        self.episodes = Episodes(1, *arguments, **options)
+        self.episodes = Episodes.of(1, *arguments, **options)
+        self.render_mode = self.episodes.render_mode
         self.observation_space, self.action_space = self.episodes.spaces(self.episodes.scenario.uavs.count)
 
     def reset(
@@ -25,3 +28,7 @@ class FleetEnv(gymnasium.Env[Array, Array]):
         rows, reward, metrics = self.episodes.step(action, self.action_space.shape)
         info = {name: float(values[0]) for name, values in metrics.items()}
         return rows.reshape(-1), float(reward[0]), False, not self.episodes.running, info
+
+    def render(self) -> Array | None:
+        frames = self.episodes.frames()
+        return frames[0] if frames else None

@@ -5,7 +5,7 @@ The batteries (C5, C6) are kept in `slot`, and the altitude band (C12) in `mobil
 
 import numpy as np
 
-from muav_mec.compiled import jit
+from muav_mec.compiled import borrowing, jit
 from muav_mec.errors import InputError
 from muav_mec.model.arrays import Floats1
 from muav_mec.model.parameters import Parameters
@@ -14,19 +14,21 @@ from muav_mec.model.vectors import level_length, shorten_level_and_vertical, sto
 
 ROUNDING = 1e-4  # An excess below this share is corrected without counting as a violation.
 _SUMMING_ERROR = 4e-7  # Float32 cannot tell a sum this close to its budget from one that meets it.
-_NO_SUCH_UAV = UNSERVED - 1
+_NO_SUCH_UAV, _WHOLE = UNSERVED - 1, np.dtype(np.int64)
 
 
 def checked(state: State, action: Action) -> Action:
     """Kernels do not check bounds, and an association must be whole numbers before it is cast."""
     task, uav = state.bits.shape, state.backhaul_gain.shape
-    if not np.size(action.delay_s):
+    if getattr(action.delay_s, "size", None) == 0:
         action = action._replace(delay_s=np.zeros(uav, np.float32))
     shapes = (task, task, task, task, task, task, uav, uav, (*uav, 3), uav)
-    for name, field, expected in zip(Action._fields, action, shapes, strict=True):
-        if (shape := getattr(field, "shape", None)) != expected:
-            raise InputError(f"action.{name} has shape {shape}; it must be {expected}")
-    if (asked := action.association).dtype != np.int64:
+    if (given := tuple([getattr(field, "shape", None) for field in action])) != shapes:
+        name, shape, expected = next(
+            each for each in zip(Action._fields, given, shapes, strict=True) if each[1] != each[2]
+        )
+        raise InputError(f"action.{name} has shape {shape}; it must be {expected}")
+    if (asked := action.association).dtype != _WHOLE:
         whole = (asked == np.floor(asked)) & (abs(asked) <= uav[1])
         action = action._replace(association=np.where(whole, asked, _NO_SUCH_UAV).astype(np.int64))
     return action
@@ -105,7 +107,7 @@ def _within(value: float, low: float, high: float) -> tuple[float, int]:
     return (min(max(value, low), high) if value == value else 0.0), int(broken)
 
 
-@jit
+@borrowing
 def _fit(shares: Floats1, budget: float) -> int:
     """Scale shares down together if they exceed their budget."""
     used = 0.0

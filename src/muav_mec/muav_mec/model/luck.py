@@ -144,7 +144,7 @@ def place_devices(scenario: Scenario, generator: Generator) -> Array:
     """[device, 2]"""
     area_m, count, layout = np.array(scenario.extent_m), scenario.devices.count, scenario.devices.layout
     if layout.points:
-        return for_each_device(scenario, layout.points.position_m)
+        return np.asarray(for_each_device(scenario, layout.points.position_m))
     if layout.clusters is None or layout.spread_m is None:
         return generator.uniform(0, area_m, (count, 2))
     centres_m = generator.uniform(0.1 * area_m, 0.9 * area_m, (layout.clusters, 2))

@@ -59,7 +59,8 @@ class Simulator:
     def truth(self) -> State:
         if not self._sample.error.size:
             return self.state
-        return State(*self.state[:10], *self._true_gains, *self.state[12:])
+        gain, backhaul_gain = self._true_gains
+        return self.state._replace(gain=gain, backhaul_gain=backhaul_gain)
 
     def step(self, action: Action) -> Outcome:
         outcome, state = play_slot(self.scenario, self.truth, action)
@@ -79,13 +80,11 @@ class Simulator:
         """Give the state this slot's tasks, and its gains where the UAVs now are."""
         sample = self._sample
         batch, uavs, links = sample.fading.shape
-        gain, backhaul_gain = (
-            np.empty((batch, uavs, links - 1), np.float32),
-            np.empty((batch, uavs), np.float32),
-        )
+        gain: Floats3 = np.empty((batch, uavs, links - 1), np.float32)
+        backhaul_gain: Floats2 = np.empty((batch, uavs), np.float32)
         places = state.uav_position_m, state.device_position_m
         _gains(gain.shape, parameters(self.scenario), *places, sample.fading, gain, backhaul_gain)
-        self._true_gains = gain, backhaul_gain
+        self._true_gains: tuple[Floats3, Floats2] = gain, backhaul_gain
         if sample.error.size:
             gain, backhaul_gain = gain * sample.error[..., :-1], backhaul_gain * sample.error[..., -1]
         self.state = State(*state[:7], *sample[:3], gain, backhaul_gain, state.idle_slots)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from muav_mec.compiled import Record, jit, kernel
+from muav_mec.compiled import Record, borrowing, jit, kernel
 from muav_mec.config.scenario import Scenario
 from muav_mec.model import constraints
 from muav_mec.model.arrays import Array, Floats1
@@ -40,13 +40,14 @@ def play_slot(scenario: Scenario, state: State, action: Action) -> tuple[Outcome
     )  # fmt: skip
     following = State(
         state.slot + 1, state.device_position_m, np.empty((batch, devices)), outcome.success_rate,
-        np.empty((batch, uavs, 3)), np.empty((batch, uavs, 3)), np.empty((batch, uavs)), *state[7:12], task[4],
+        np.empty((batch, uavs, 3)), np.empty((batch, uavs, 3)), np.empty((batch, uavs)), *state[7:12],
+        task[4],
     )  # fmt: skip
     _play(state.gain.shape, parameters(scenario), state, action, outcome, following)
     return outcome, following
 
 
-@jit
+@borrowing
 def jain_index(rates: Floats1, arrived: Floats1) -> float:
     """Over the devices that have had a task; 1/I before any success."""
     total = squares = counted = 0.0
@@ -57,12 +58,13 @@ def jain_index(rates: Floats1, arrived: Floats1) -> float:
     return (total * total / squares if squares else 1.0) / max(counted, 1.0)
 
 
-@jit
+@borrowing
 def _stages(episode: int, device: int, p: Parameters, state: State, action: Action, relay: _Relay) -> Stages:
     at = episode, device
     signal = signal_hz(p, action.device_power_w[at], state.gain[episode, action.association[at], device])
+    uplink_bps = rate_bps(signal, action.uplink_hz[at])
     return stages(
-        p, np.float64(state.bits[at]), state.cycles_per_bit[at], action.alpha[at], rate_bps(signal, action.uplink_hz[at]),
+        p, np.float64(state.bits[at]), state.cycles_per_bit[at], action.alpha[at], uplink_bps,
         action.uav_cpu_hz[at], relay.bits, relay.bps, action.server_cpu_hz[at],
     )  # fmt: skip
 
@@ -99,7 +101,7 @@ def _serve(episode: int, p: Parameters, state: State, outcome: Outcome, relays: 
             relays[uav].energy_j += computing_j(p, cycles, action.uav_cpu_hz[at], deadline_s)
 
 
-@jit
+@borrowing
 def _fly(
     episode: int, p: Parameters, state: State, outcome: Outcome, following: State, relays: Array
 ) -> None:

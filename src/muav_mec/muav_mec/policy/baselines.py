@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from muav_mec.compiled import jit, kernel
+from muav_mec.compiled import borrowing, kernel
 from muav_mec.config.scenario import Scenario
 from muav_mec.model import luck
 from muav_mec.model.arrays import Floats2
@@ -73,7 +73,7 @@ class NearestPolicy(Policy):
 
 
 class PriorPolicy(Policy):
-    """The allocation with a zero action: hovering, full power, and each device on its nearest UAV with room."""
+    """The allocation with a zero action: hovering, full power, each device on its nearest UAV with room."""
 
     def decide(self, state: State, uav: int | None = None) -> Proposal:
         proposal = blank_rows(state, uav)
@@ -81,7 +81,7 @@ class PriorPolicy(Policy):
         return proposal
 
 
-@jit
+@borrowing
 def _closeness(episode: int, state: State, uav: int, device: int) -> float:
     """One over the squared distance; zero for a UAV out of service."""
     east_m, north_m, up_m = vector(state.uav_position_m[episode, uav])

@@ -104,9 +104,10 @@ def _observe(
             )
 
         own = (
-            here_m[0], here_m[1], here_m[2], p.server_x_m, p.server_y_m, 0.0, slot * p.slot_s, max(in_service, 1.0),
-            float(devices), velocity_mps[0], velocity_mps[1], velocity_mps[2], state.uav_battery_j[episode, uav],
-            np.float64(state.backhaul_gain[episode, uav]), max(p.slots - slot, 1.0), float(p.max_devices),
+            here_m[0], here_m[1], here_m[2], p.server_x_m, p.server_y_m, 0.0, slot * p.slot_s,
+            max(in_service, 1.0), float(devices), velocity_mps[0], velocity_mps[1], velocity_mps[2],
+            state.uav_battery_j[episode, uav], np.float64(state.backhaul_gain[episode, uav]),
+            max(p.slots - slot, 1.0), float(p.max_devices),
             p.server_cpu_hz, p.uav_cpu_hz, p.uplink_hz, p.backhaul_hz, p.noise_w_per_hz, p.device_min_w,
             p.device_max_w, p.uav_max_w, p.speed_mps, p.climb_mps, p.longest_deadline_s - p.delay_s,
         )  # fmt: skip

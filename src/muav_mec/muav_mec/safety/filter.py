@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from muav_mec.compiled import jit, kernel
+from muav_mec.compiled import borrowing, jit, kernel
 from muav_mec.config.airspace import fence_through
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array, Doubles2, Doubles3, Floats3, Ints2
@@ -54,8 +54,8 @@ class SafetyFilter:
         """[batch, own, 3] the commands."""
         command_mps = np.zeros(wanted_mps.shape, np.float32)
         _filter(
-            (*self.phase.shape, fleet.age_s.shape[1]), *self._constants, self._home_m, self.phase, fleet, battery_j,
-            wanted_mps, command_mps,
+            (*self.phase.shape, fleet.age_s.shape[1]), *self._constants, self._home_m, self.phase, fleet,
+            battery_j, wanted_mps, command_mps,
         )  # fmt: skip
         return command_mps
 
@@ -72,7 +72,7 @@ def _aside(normal: Vector) -> Vector:
     return (north - up, -east, east) if abs(up) > 0.99 else (north, -east, 0.0)
 
 
-@jit
+@borrowing
 def _slide(
     p: Parameters,
     margins: Margins,
@@ -105,7 +105,7 @@ def _slide(
     return shorten_level_and_vertical(velocity_mps, p.speed_mps, p.climb_mps)
 
 
-@jit
+@borrowing
 def _stops_short(
     p: Parameters, margins: Margins, half_spaces: Doubles2, altitude_m: float, velocity_mps: Vector
 ) -> bool:

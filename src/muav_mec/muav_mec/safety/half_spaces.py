@@ -7,7 +7,7 @@ of four numbers: the unit vector out of it, and the distance from the UAV to its
 
 from typing import NamedTuple
 
-from muav_mec.compiled import jit
+from muav_mec.compiled import borrowing, jit
 from muav_mec.model.arrays import Doubles2, Doubles3
 from muav_mec.model.elementwise import clip
 from muav_mec.model.parameters import Parameters
@@ -25,7 +25,7 @@ class PeerStates(NamedTuple):
     age_s: Doubles2  # [batch, uav]
 
 
-@jit
+@borrowing
 def add_fence(fence: Doubles2, margins: Margins, position_m: Vector, half_spaces: Doubles2) -> int:
     """`fence` has each side's outward vector and its offset. Returns the number of rows filled."""
     for side in range(len(fence)):
@@ -35,7 +35,7 @@ def add_fence(fence: Doubles2, margins: Margins, position_m: Vector, half_spaces
     return len(fence)
 
 
-@jit
+@borrowing
 def add_peers(
     episode: int,
     p: Parameters,

@@ -1,10 +1,10 @@
 """A proven upper bound on the success rate of any policy, on the evaluated episodes' own tasks.
 
 Every step only eases the problem. Each device gets a UAV straight overhead at the best altitude, its
-best fading over the UAVs and full power; all CPUs are pooled; the backhaul, the ground link and energy are free;
-the channel is known. Served
-tasks then still share one band and one CPU, so at any price between the two their costs sum to at most
-the whole. Counting the cheapest that fit bounds the successes, and so does the least count over prices.
+best fading over the UAVs and full power; all CPUs are pooled; the backhaul, the ground link and energy are
+free; the channel is known. Served tasks then still share one band and one CPU, so at any price between the
+two their costs sum to at most the whole. Counting the cheapest that fit bounds the successes, and so does
+the least count over prices.
 """
 
 from typing import NamedTuple
@@ -72,4 +72,5 @@ def most_successes(scenario: Scenario, sample: Sample, best_gain: float, supply:
         hertz = (np.sqrt(sending * on_tangent) / per_hertz - head_start_hz).clip(0.1 * hertz, band_hz)
     cost = np.where(sample.bits > 0, cost, np.inf)
     fitting = (np.sort(cost, axis=-1).cumsum(-1) <= 1 + _ROUNDING).sum(-1)
-    return fitting.min(0).clip(None, uavs.count * uavs.max_devices * supply.slots_per_uav)
+    most: Array = fitting.min(0).clip(None, uavs.count * uavs.max_devices * supply.slots_per_uav)
+    return most
