@@ -1,19 +1,17 @@
-"""The slot exchange with empty messages and no work, which is all that ROS 2 itself costs.
+"""A slot's messages, empty and with no work, which is all that ROS 2 itself costs.
 
-ros_loop.py starts one process for each node: bare_loop.py EXECUTOR UAVS SLOTS simulator|server|UAV_ID
+ros_loop.py starts one process for each node: bare_loop.py exchange|lease UAVS SLOTS simulator|server|UAV_ID
 """
 
 import sys
 import time
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.experimental.events_executor import EventsExecutor
 from std_msgs.msg import Empty
 
 from muav_mec.ros.nodes.base import KEPT, NEWEST
-
-EXECUTORS = {"default": SingleThreadedExecutor, "events": EventsExecutor}
+from muav_mec.ros.nodes.scheduling import favour_throughput
 
 
 class Relay:
@@ -36,7 +34,7 @@ class Relay:
             self.publish()
 
 
-def main(executor_name: str, uavs: str, slots: str, role: str) -> None:
+def main(coordination: str, uavs: str, slots: str, role: str) -> None:
     def each(topic: str) -> list[str]:
         return [f"uav_{uav}/{topic}" for uav in range(int(uavs))]
 
@@ -48,9 +46,11 @@ def main(executor_name: str, uavs: str, slots: str, role: str) -> None:
     elif role == "server":
         relay = Relay(node, ["tasks", "beacons", *each("proposal")], each("grant"))
     else:
-        relay = Relay(node, ["tasks", "beacons", own + "channel", own + "energy"], [own + "proposal"])
+        answer = "commit" if coordination == "lease" else "proposal"  # Reports and leases are left out.
+        relay = Relay(node, ["tasks", "beacons", own + "channel", own + "energy"], [own + answer])
         Relay(node, [own + "grant"], [own + "commit"])
-    with EXECUTORS[executor_name]() as executor:
+    favour_throughput()
+    with EventsExecutor() as executor:
         executor.add_node(node)
         while role != "simulator" or len(relay.rounds_s) < int(slots):
             executor.spin_once(0.1)

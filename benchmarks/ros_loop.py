@@ -1,6 +1,7 @@
 """Times the ROS 2 loop: lock-step beside bare rclpy nodes, missed slots in real time, and memory.
 
-Run it on an idle machine: ./run exec python benchmarks/ros_loop.py [--minutes M] [ARGUMENTS OF `sim`]
+Run it on an idle machine: ./run exec python benchmarks/ros_loop.py [--release DIR] [ARGUMENTS OF `sim`]
+The race has 3 UAVs. The arguments of `sim` are for the run in real time, which flies `congested_field`.
 """
 
 import argparse
@@ -15,15 +16,25 @@ import sys
 import time
 from pathlib import Path
 
-from muav_mec.model.scenario import load_scenario
 from muav_mec.ros.bringup.isolation import isolated_environment
 
 SIM = [sys.executable, "-m", "muav_mec.cli.main", "sim", "--json"]
 BARE = [sys.executable, str(Path(__file__).with_name("bare_loop.py"))]
+RACED_SLOTS = 1500
+# Set up for this checkout by ./run and the ROS 2 wheels; another must not inherit them.
+OURS = (
+    "PYTHONPATH",
+    "AMENT_PREFIX_PATH",
+    "LD_LIBRARY_PATH",
+    "MUAV_MEC_HOME",
+    "_ROS_WHEELS_BOOTSTRAP_COMPLETE",
+)
 
 
-def fly(*arguments: object) -> dict[str, float]:
-    result = subprocess.run([*SIM, *map(str, arguments)], capture_output=True, text=True)
+def fly(*arguments: object, release: Path | None = None) -> dict[str, float]:
+    command = [str(release.resolve() / "run"), "sim", "--json"] if release else SIM
+    variables = {name: value for name, value in os.environ.items() if not (release and name in OURS)}
+    result = subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True, env=variables)
     if result.returncode:
         sys.exit(result.stderr)
     return json.loads(result.stdout)
@@ -37,9 +48,10 @@ def describe(figures: dict[str, float]) -> str:
     )
 
 
-def bare_slots_per_s(executor: str, uavs: int, slots: int, variables: dict[str, str]) -> float:
-    command = [*BARE, executor, str(uavs), str(slots)]
-    crew = [subprocess.Popen([*command, str(role)], env=variables) for role in ("server", *range(uavs))]
+def bare_slots_per_s(coordination: str, uavs: int, variables: dict[str, str]) -> float:
+    command = [*BARE, coordination, str(uavs), str(RACED_SLOTS)]
+    roles = ["server"] * (coordination == "exchange") + list(range(uavs))
+    crew = [subprocess.Popen([*command, str(role)], env=variables) for role in roles]
     try:
         return float(subprocess.check_output([*command, "simulator"], env=variables))
     finally:
@@ -48,20 +60,24 @@ def bare_slots_per_s(executor: str, uavs: int, slots: int, variables: dict[str, 
             process.wait()
 
 
-def race(arguments: list[str], uavs: int, slots: int, rounds: int) -> None:
-    """In turns, so that a change in the machine's speed meets all alike."""
-    variables = {**os.environ, **isolated_environment("localhost"), "OPENBLAS_NUM_THREADS": "1"}
-    ours, bare = [], {"events": [], "default": []}
-    for _ in range(rounds):
-        ours.append(fly(*arguments, "--lockstep"))
-        for executor, rates in bare.items():
-            rates.append(bare_slots_per_s(executor, uavs, slots, variables))
-    middle = sorted(ours, key=lambda figures: figures["slots_per_s"])[rounds // 2]
-    print(f"{'lock-step':<24}{describe(middle)}")
-    for executor, rates in bare.items():
-        rate = statistics.median(rates)
-        ratio = rate / middle["slots_per_s"]
-        print(f"{f'bare, {executor} executor':<24}{rate:6.1f} slots/s; ours takes {ratio:.2f} times as long")
+def race(release: Path | None, rounds: int) -> None:
+    """In turns, so that a change in the machine's speed meets all alike. All fly the same model."""
+    bare = {**os.environ, **isolated_environment("localhost"), "OPENBLAS_NUM_THREADS": "1"}
+    episode = "--policy", "congested", "--lockstep", "--slots", RACED_SLOTS, "--scenario"
+    runners = {
+        "exchange": lambda: fly(*episode, "congested")["slots_per_s"],
+        "leases": lambda: fly(*episode, "congested_field")["slots_per_s"],
+        "bare, exchange": lambda: bare_slots_per_s("exchange", 3, bare),
+        "bare, leases": lambda: bare_slots_per_s("lease", 3, bare),
+    }
+    if release:
+        runners["0.2.0"] = lambda: fly(*episode, "congested", release=release)["slots_per_s"]
+    rates = zip(*([run() for run in runners.values()] for _ in range(rounds)), strict=True)
+    rates_of = dict(zip(runners, rates, strict=True))
+    for name, own in rates_of.items():
+        rate = statistics.median(own)
+        gain = f", {rate / statistics.median(rates_of['0.2.0']):.2f} times 0.2.0" if release else ""
+        print(f"{name:<24}{rate:6.0f} slots/s in lock-step ({min(own):.0f} to {max(own):.0f}){gain}")
 
 
 def resident_mb(parent: int) -> dict[str, float]:
@@ -96,18 +112,15 @@ def endure(arguments: list[str], minutes: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scenario", default="paper")
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--release", type=Path, metavar="DIR", help="a checkout of 0.2.0, to race against")
     parser.add_argument("--rounds", type=int, default=3, help="of the race in lock-step; 0 for none")
     parser.add_argument("--minutes", type=float, default=0.3, help="of real time; 0 for none")
-    args, others = parser.parse_known_args()
-    scenario = load_scenario(args.scenario, args.set)
-    arguments = ["--scenario", args.scenario, *(f"--set={value}" for value in args.set), *others]
+    args, for_sim = parser.parse_known_args()
     print(f"{os.cpu_count()} cores, {platform.machine()}, load {os.getloadavg()[0]:.1f}")
     if args.rounds:
-        race(arguments, scenario.uavs.count, scenario.slots, args.rounds)
+        race(args.release, args.rounds)
     if args.minutes:
-        endure(arguments, args.minutes)
+        endure(["--scenario", "congested_field", *for_sim], args.minutes)
 
 
 if __name__ == "__main__":

@@ -172,7 +172,7 @@ def fleet_of(*autopilots, **keys):
 
     return {
         "scenario": str(CONFIG_DIR / "fleets" / "field.yaml"),
-        "policy": "paper",
+        "policy": "general",
         "origin": ORIGIN,
         "fence_m": [[20, 20], [280, 20], [280, 280], [20, 280]],
         "limits": {"altitude_m": [20, 80]},

@@ -1,7 +1,7 @@
 # A fleet of three over a 300 m field. Every computer of a flight needs the same copy.
 format: 1
 scenario: field.yaml  # A built-in name, or a file beside this one.
-policy: paper  # A shipped model's name, or an ONNX file beside this one.
+policy: general  # A shipped model's name, or an ONNX file beside this one.
 ros_domain_id: 42
 
 # The south-west corner of the scenario's area, and the ground's height above sea level.

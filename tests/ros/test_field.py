@@ -179,7 +179,7 @@ def test_the_operator_sees_swaps_clears_and_pauses(muav_mec, onlooker, write_yam
     until("/uav_0/uav", "message", "ok")
     (tmp_path / "broken.onnx").write_text("no model")
     assert operate("swap", tmp_path / "broken.onnx", status=1).count("not an ONNX file") == 2
-    until("/uav_0/uav", "policy", "paper")
+    until("/uav_0/uav", "policy", "general")
     operate("swap", "congested")
     until("/uav_1/uav", "policy", "congested")
 

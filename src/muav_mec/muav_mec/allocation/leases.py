@@ -201,7 +201,7 @@ class LeaseServer:
             return
         self._planned = planned
         free_hz = whole_budget_hz(self._scenario) - self._budget_hz[:, unreachable].sum(1)
-        free_devices = ~self._devices[:, unreachable].any(1)
+        free_devices = self._devices[:, unreachable].sum(1) == 0
         self._target_holder, self._target_hz = plan_leases(
             self._scenario, self._load, self._slot, active, free_devices, free_hz.clip(0), self._target_holder
         )

@@ -73,7 +73,9 @@ def _enclaves(fleet: Fleet) -> dict[str, tuple[str, _Rights]]:
             [*broadcasts, *world, *onlooking, topics.SNAPSHOT, "clock"],
             [*each(topics.COMMIT), *(topic for (topic,) in reports.values())],
         ),
-        "ground_server": managed("ground_server", each(from_server), [*broadcasts * (not leases), *each(to_server)]),
+        "ground_server": managed(
+            "ground_server", each(from_server), [*broadcasts * (not leases), *each(to_server)]
+        ),
         "visualizer": node("visualizer", [topics.MARKERS, "tf"], [topics.SNAPSHOT]),
         # RViz makes nodes of its own, with names that change.
         "rviz": ("rviz", _Rights(

@@ -3,7 +3,6 @@
 Describing a run checks all its input, so that bad input starts nothing.
 """
 
-import importlib
 import os
 import secrets
 import shutil
@@ -29,7 +28,6 @@ from muav_mec.ros.bringup.run_config import RunConfig
 from muav_mec.ros.protocol import topics
 
 RVIZ_CONFIG = CONFIG_DIR / "rviz" / "sim.rviz"
-_KERNELS_OF_NODES = ("policy.fallback", "safety.controller", "study.metrics")
 
 
 def describe_sim(options: SimOptions, report: Path | None = None) -> list[Program]:
@@ -76,8 +74,6 @@ def describe_sim(options: SimOptions, report: Path | None = None) -> list[Progra
 
 
 def check_policy(config: RunConfig, name: str = "") -> Policy:
-    for module in _KERNELS_OF_NODES:  # On first use they compile here, as a node would keep that memory.
-        importlib.import_module(f"muav_mec.{module}")
     policy = config.load_policy(name)
     if warning := distribution_shift(config.scenario, policy):
         print(f"warning: policy {name or config.policy} is {warning}", file=sys.stderr)

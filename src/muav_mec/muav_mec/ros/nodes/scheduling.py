@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from pathlib import Path
 
 
 def favour_throughput() -> None:
@@ -9,6 +10,6 @@ def favour_throughput() -> None:
 
     Each message would else stop its sender, only for the receiver to find that it needs three more.
     """
-    for thread in os.listdir("/proc/self/task"):
+    for thread in Path("/proc/self/task").iterdir():
         with contextlib.suppress(OSError):  # The thread has ended, or a sandbox forbids it.
-            os.sched_setscheduler(int(thread), os.SCHED_BATCH, os.sched_param(0))
+            os.sched_setscheduler(int(thread.name), os.SCHED_BATCH, os.sched_param(0))

@@ -137,7 +137,7 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
             self._reminder.stop()
 
     def _close_slot(self) -> None:
-        """Play the slot. In lock-step the next opens at once, and the UAVs decide while this one is scored."""
+        """In lock-step the next slot opens at once, and the UAVs decide while this one is scored."""
         self._is_open, opened_s, closed_s = False, self._opened_s, time.monotonic()
         self._reminder.stop()
         stamp, truth, commits = self._stamp(), self._rollout.truth, self._commits.close()

@@ -14,12 +14,19 @@ from muav_mec.ros.bringup.signals import StopSignals
 from muav_mec.ros.nodes.lifecycle import Health
 from muav_mec.ros.nodes.policy_node import PolicyNode
 from muav_mec.ros.nodes.steering import AutopilotSteering, SimulatedSteering
-from muav_mec.ros.nodes.uav_exchange import ExchangeClient
 from muav_mec.ros.nodes.uav_leases import LeaseClient
-from muav_mec.ros.nodes.uav_slot import Inputs
+from muav_mec.ros.nodes.uav_slot import Inputs, SlotClient
 from muav_mec.ros.protocol import topics
 
 _TASKLESS_S = 1.0
+
+
+def _client_class(uses_leases: bool) -> type[SlotClient]:
+    if uses_leases:
+        return LeaseClient
+    from muav_mec.ros.nodes.uav_exchange import ExchangeClient  # It loads the fallback's compiled code.
+
+    return ExchangeClient
 
 
 class UavNode(PolicyNode[UavParameters]):
@@ -42,14 +49,15 @@ class UavNode(PolicyNode[UavParameters]):
 
         is_real = self.config.fleet and uav in self.config.fleet.autopilots
         self._steering = (AutopilotSteering if is_real else SimulatedSteering)(self, own)
-        self._client = (LeaseClient if self.policy.uses_leases else ExchangeClient)(self, own, self._steering)
+        self._client = _client_class(self.policy.uses_leases)(self, own, self._steering)
         self._slot_s: float | None = None
+        self._is_paced = False  # Else the slot waits for every node, however long that takes.
 
     def health(self) -> Health:
         metrics, warnings, errors = self._steering.health()
         if self._slot_s is None:
             warnings += ("waits for the first tasks",) * bool(self.config.fleet)
-        elif time.monotonic() - self._slot_s > max(_TASKLESS_S, 2 * self.scenario.slot_s):
+        elif self._is_paced and time.monotonic() - self._slot_s > max(_TASKLESS_S, 2 * self.scenario.slot_s):
             errors += ("no tasks are coming",) * self.is_active
         else:
             warnings += self._client.warnings()
@@ -71,6 +79,7 @@ class UavNode(PolicyNode[UavParameters]):
         if self._inputs.put(name, message):
             if self._inputs.is_complete:
                 self._slot_s, inputs = received_s, Inputs(**self._inputs.close(), received_s=received_s)
+                self._is_paced = inputs.table.answer_within_s > 0 or bool(self.config.fleet)
                 state = self.world.on_uav(
                     self._uav, inputs.table, inputs.beacons, inputs.channel, inputs.energy
                 )

@@ -82,10 +82,19 @@ class KnownWorld:
         self._period_slots = period_slots
         # The ones only keep divisions finite for UAVs of which nothing is known.
         self._state = state = State(
-            0, np.zeros((1, devices, 2), np.float32), np.zeros((1, devices)), np.zeros((1, devices), np.float32),
-            np.ones((1, uavs, 3)), np.zeros((1, uavs, 3)), np.zeros((1, uavs)), *np.zeros((3, 1, devices), np.float32),
-            np.ones((1, uavs, devices), np.float32), np.ones((1, uavs), np.float32),
-        )  # fmt: skip
+            slot=0,
+            device_position_m=np.zeros((1, devices, 2), np.float32),
+            device_battery_j=np.zeros((1, devices)),
+            uav_position_m=np.ones((1, uavs, 3)),
+            uav_velocity_mps=np.zeros((1, uavs, 3)),
+            uav_battery_j=np.zeros((1, uavs)),
+            gain=np.ones((1, uavs, devices), np.float32),
+            backhaul_gain=np.ones((1, uavs), np.float32),
+            success_rate=np.zeros((1, devices), np.float32),
+            bits=np.zeros((1, devices), np.float32),
+            cycles_per_bit=np.zeros((1, devices), np.float32),
+            deadline_s=np.zeros((1, devices), np.float32),
+        )
         names = {"position_m": "device_position_m", "battery_j": "device_battery_j"}
         self._table = [
             (name, getattr(state, names.get(name, name)).reshape(-1).data) for name in (*names, *TASK_FIELDS)

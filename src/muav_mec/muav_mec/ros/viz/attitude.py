@@ -17,7 +17,8 @@ def attitude(velocity_mps: Array) -> Array:
     """The rotation [3, 3] from body to map: nose along the track, and down as far as drag requires."""
     east_mps, north_mps = velocity_mps[:2]
     pitch = math.atan2(energy.DRAG_KG_PER_M * (east_mps**2 + north_mps**2), _WEIGHT_N)
-    return euler2mat(0.0, pitch, math.atan2(north_mps, east_mps))
+    rotation: Array = euler2mat(0.0, pitch, math.atan2(north_mps, east_mps))
+    return rotation
 
 
 def to_quaternion(rotation: Array) -> Quaternion:

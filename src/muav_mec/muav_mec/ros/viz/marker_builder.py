@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from geometry_msgs.msg import Point, Vector3
+from numpy.typing import ArrayLike
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker
 
@@ -25,7 +26,7 @@ class MarkerBuilder:
         self._drawn: Counter[str] = Counter()
         self.markers: list[Marker] = []
 
-    def solid(self, layer: str, shape: int, centre_m: Array, size_m: Array, colour: Colour) -> Marker:
+    def solid(self, layer: str, shape: int, centre_m: ArrayLike, size_m: ArrayLike, colour: Colour) -> Marker:
         marker = Marker(
             header=self._header,
             ns=layer,
@@ -39,24 +40,24 @@ class MarkerBuilder:
         self.markers.append(marker)
         return marker
 
-    def text(self, layer: str, words: str, centre_m: Array, height_m: float, colour: Colour) -> None:
+    def text(self, layer: str, words: str, centre_m: ArrayLike, height_m: float, colour: Colour) -> None:
         size_m = (_SPACE_WIDTH * height_m, 0, height_m)
         self.solid(layer, Marker.TEXT_VIEW_FACING, centre_m, size_m, colour).text = words
 
-    def lines(self, layer: str, ends_m: Array, width_m: float, colour: Colour) -> None:
+    def lines(self, layer: str, ends_m: ArrayLike, width_m: float, colour: Colour) -> None:
         """Segments [..., 2, 3]."""
         self._list(layer, Marker.LINE_LIST, ends_m, (width_m, 0, 0), colour)
 
-    def path(self, layer: str, points_m: Array, width_m: float, colour: Colour) -> None:
+    def path(self, layer: str, points_m: ArrayLike, width_m: float, colour: Colour) -> None:
         self._list(layer, Marker.LINE_STRIP, points_m, (width_m, 0, 0), colour)
 
-    def dots(self, layer: str, centres_m: Array, size_m: float, colours: Array) -> None:
+    def dots(self, layer: str, centres_m: ArrayLike, size_m: float, colours: Array) -> None:
         marker = self._list(layer, Marker.SPHERE_LIST, centres_m, (size_m,) * 3, (1, 1, 1))
         marker.colors = [_rgba(colour) for colour in colours]
 
-    def _list(self, layer: str, shape: int, points_m: Array, size_m: Array, colour: Colour) -> Marker:
+    def _list(self, layer: str, shape: int, points_m: ArrayLike, size_m: ArrayLike, colour: Colour) -> Marker:
         marker = self.solid(layer, shape, (0, 0, 0), size_m, colour)
-        marker.points = [to_xyz(Point, point) for point in np.reshape(points_m, (-1, 3))]
+        marker.points = [to_xyz(Point, point) for point in np.asarray(points_m).reshape(-1, 3)]
         if not marker.points:  # Takes away what the last picture had here.
             marker.action = Marker.DELETE
         return marker

@@ -67,7 +67,7 @@ class SceneMarkers:
         return builder.markers
 
     def _at(self, east: float, north: float, up: float = 0.0) -> Array:
-        return np.array([east, north, up]) * self._unit_m
+        return np.array([part * self._unit_m for part in (east, north, up)])
 
     def _draw_area(self, builder: MarkerBuilder) -> None:
         at, unit_m, east, north = self._at, self._unit_m, self._east, self._north
