@@ -10,6 +10,7 @@ from rclpy.duration import Duration
 from rclpy.experimental.events_executor import EventsExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.task import Future
 
 from muav_mec.config.schema import Section, validate
 from muav_mec.ros.bringup.signals import StopSignals
@@ -45,7 +46,7 @@ class BaseNode(Node, Generic[ParametersT]):
             )
             values[key] = self.declare_parameter(key, field.default, about).value
         self.settings = validate(kind, values, "parameters")
-        self.done = False
+        self.done, self.keeps_time = False, True
         self._failure = ""
         self._steady_timers: list[Timer] = []
 
@@ -74,6 +75,10 @@ class BaseNode(Node, Generic[ParametersT]):
         with EventsExecutor() as executor:
             executor.add_node(self)
             while not (self.done or stop.received):
-                executor.spin_once(min(max(fire_due(self._steady_timers), _SOONEST_S), _WAKE_S))
+                timeout_s = min(max(fire_due(self._steady_timers), _SOONEST_S), _WAKE_S)
+                if self.keeps_time:  # A callback may start a timer that is due sooner.
+                    executor.spin_once(timeout_s)
+                else:  # Staying in the executor for the whole timeout saves a tenth of a slot.
+                    executor.spin_until_future_complete(Future(), timeout_s)
         if self._failure:
             raise NodeError(self._failure)

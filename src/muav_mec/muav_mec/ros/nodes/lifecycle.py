@@ -73,6 +73,7 @@ class ManagedNode(LifecycleNodeMixin, BaseNode[ParametersT]):
 
     def spin(self, stop: StopSignals) -> None:
         if self.settings.pacing == "lockstep":
+            self.keeps_time = False
             favour_throughput()
         if self.settings.start == "active":
             self.trigger_configure()
