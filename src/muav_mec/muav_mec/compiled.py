@@ -50,7 +50,7 @@ def borrowing(function: FunctionT) -> FunctionT:
 
 
 def with_own_arrays(function: FunctionT) -> FunctionT:
-    """While this function runs, kernels of one episode take their arguments' types on trust.
+    """While this function runs, kernels on one thread take their arguments' types on trust.
 
     Checking them takes longer than a small slot's work. No array of a user's may reach a kernel from here.
     """
@@ -106,7 +106,7 @@ class Kernel(Generic[ArgumentsP]):
 
     def __init__(self, function: Callable[Concatenate[int, ArgumentsP], None], nanoseconds: float) -> None:
         self._kinds = [item.annotation for item in inspect.signature(function).parameters.values()][1:]
-        self._nanoseconds = nanoseconds
+        self._threads_per_element = nanoseconds / _NANOSECONDS_PER_THREAD
         # A copy under the function's name, as Numba names the cache after it.
         loop = types.FunctionType(_loop.__code__, {"__name__": __name__, "body": jit(function)})
         loop.__qualname__ = function.__name__
@@ -120,27 +120,20 @@ class Kernel(Generic[ArgumentsP]):
     ) -> None:
         """`shape` is that of the work: the episodes, then what each of them holds."""
         try:
-            if shape[0] == 1:
-                (self._run_unchecked if _OWN_ARRAYS.get() else self._run)(0, 1, arguments)
+            if (threads := math.prod(shape) * self._threads_per_element) < 2:
+                (self._run_unchecked if _OWN_ARRAYS.get() else self._run)(0, shape[0], arguments)
             else:
-                self._over_batch(shape, arguments)
+                self._on_threads(shape[0], threads, arguments)
         except TypeError:  # Our own arrays always match, but a user's may have another dtype or strides.
-            self._over_batch(shape, tuple(map(_converted, self._kinds, arguments)))
+            self._on_threads(shape[0], threads, tuple(map(_converted, self._kinds, arguments)))
 
-    def _over_batch(self, shape: tuple[int, ...], arguments: tuple[Any, ...]) -> None:
-        episodes = shape[0]
-        if (threads := self._threads(shape)) < 2:
-            self._run(0, episodes, arguments)
-            return
+    def _on_threads(self, episodes: int, useful: float, arguments: tuple[Any, ...]) -> None:
+        threads = max(min(int(useful), episodes, _CONFIG.NUMBA_NUM_THREADS), 1)
         edges = [episodes * part // threads for part in range(threads + 1)]
         others = [_pool().submit(self._run, *edges[part : part + 2], arguments) for part in range(1, threads)]
         self._run(0, edges[1], arguments)
         for other in others:
             other.result()
-
-    def _threads(self, shape: tuple[int, ...]) -> int:
-        useful = math.prod(shape) * self._nanoseconds // _NANOSECONDS_PER_THREAD
-        return int(min(useful, shape[0], _CONFIG.NUMBA_NUM_THREADS))
 
 
 def kernel(
