@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from muav_mec.model.scenario import load_scenario
+from muav_mec.resources import CONFIG_DIR
+from muav_mec.study.evaluation import evaluate
 from muav_mec.study.sizing import Trial, next_fleet
 
 
@@ -93,3 +96,9 @@ def test_a_policy_that_falls_short_is_not_passed_off_as_a_proof(cli):
 @pytest.mark.parametrize("words", ["--target 95", "--target nan", "--max-uavs 101", "--policy plannner"])
 def test_bad_input_gets_status_2(cli, words):
     assert cli("size", *words.split())[:2] == (2, "")
+
+
+def test_a_fleet_so_large_that_leases_leave_uavs_with_no_device_still_serves():
+    """The search tries such fleets whenever the target is out of reach."""
+    site = load_scenario(CONFIG_DIR / "sites" / "valley.yaml", ["slots=100"])
+    assert evaluate(site.with_fleet(32), "heuristic", 2).per_episode["success_rate"].min() > 0.1
