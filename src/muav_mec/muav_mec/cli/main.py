@@ -1,7 +1,9 @@
 """`muav-mec`: picks the command, and turns bad input into one message and status 2."""
 
 import argparse
+import atexit
 import errno
+import gc
 import importlib.util
 import os
 import sys
@@ -59,6 +61,7 @@ _INTERRUPTED = 130  # What a shell reports for Ctrl-C.
 def main(argv: Sequence[str] | None = None) -> int:
     # Our matrices are small: BLAS threads would only spin. This must precede NumPy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # Or Python would spend 0.2 s on collecting Numba's objects as it exits.
     parser = argparse.ArgumentParser(prog="muav-mec", description="Drones as flying edge servers.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in COMMANDS.items():

@@ -129,7 +129,7 @@ def _searched(sizing: "Sizing", target: float, most_uavs: int, policy: str) -> l
             f"No fleet tried meets {target:g} with {policy}; the best is {best.success_rate:.4f} "
             f"with {_fleet(best.uavs)}.",
             f"The ceiling with {_fleet(most_uavs)} is {sizing.ceiling:.4f}, "
-            "but it ignores distance, the backhaul and batteries: look there.",
+            "but it ignores distance, the backhaul, the ground link, channel error and batteries.",
         ]
     if sizing.fewest_possible > 1:
         lines.append(f"The ceiling rules out fewer than {sizing.fewest_possible} for any policy.")
