@@ -1,6 +1,6 @@
 """Steps per CPU second of one Python interface. A step is one slot of one episode.
 
-./run exec taskset -c 0 python benchmarks/python_api.py VIEW [--scenario S] [--batch N] [--no-jit]
+./run exec taskset -c 0 python benchmarks/python_api.py VIEW [--scenario S] [--batch N]
 
 The figure is the median of three whole episodes of seed 2028 and the next two, with observations and resets.
 The environments get uniform actions, drawn beforehand; the simulator gets the first action of `nearest`.
@@ -39,7 +39,7 @@ def stepping(scenario, args):
 
     from muav_mec.envs.parallel import FleetParallelEnv
 
-    options = {"scenario": scenario, "mapping": args.mapping, "jit": args.jit}
+    options = {"scenario": scenario, "mapping": args.mapping}
     if args.view == "pettingzoo":
         env = FleetParallelEnv(**options)
         space = gymnasium.spaces.Dict({agent: env.action_space(agent) for agent in env.possible_agents})
@@ -71,7 +71,6 @@ if __name__ == "__main__":
     parser.add_argument("--scenario", default="paper")
     parser.add_argument("--batch", type=int, default=250, help="episodes at once, where the view has a batch")
     parser.add_argument("--mapping", default="weights")
-    parser.add_argument("--jit", action=argparse.BooleanOptionalAction, default=True)
     args = parser.parse_args()
     scenario = load_scenario(args.scenario)
     steps = scenario.slots * (1 if args.view in ("single", "pettingzoo") else args.batch)

@@ -36,7 +36,7 @@ def measure(scenario, batch):
         action = NearestPolicy(scenario).act(simulator.state)
         steps = (
             lambda s=simulator, a=action: s.step(a),
-            SlotSampler(scenario, episode_seeds(seed, batch)).draw,
+            SlotSampler(scenario, episode_seeds(seed, batch)).sample,
             plain_draws,
         )
         rates.append([slots_per_s(step, batch, scenario.slots) for step in steps])

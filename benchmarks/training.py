@@ -19,18 +19,18 @@ GOALS = (0.80, 0.84)
 SCORING_SEED = 2028
 
 
-def race(seed, out):
-    """(seconds, steps, success) after each round, until the last goal is passed."""
+def race(seed, out, goal=GOALS[-1]):
+    """(seconds, steps, success) after each round, until the goal is passed."""
     job, marks, started = make_job("congested", seed), [], time.perf_counter()
 
     def score(progress):
         nonlocal started
         seconds, actor = time.perf_counter() - started, load_checkpoint(out).best_actor()
-        tally = evaluate(job.scenario, lambda scenario, _: TorchPolicy(scenario, actor), 64, SCORING_SEED)
-        marks.append((seconds, progress.steps, tally.summary()["success_rate"]))
+        scores = evaluate(job.scenario, lambda scenario, _: TorchPolicy(scenario, actor), 64, SCORING_SEED)
+        marks.append((seconds, progress.steps, scores.summary()["success_rate"]))
         started = time.perf_counter() - seconds
 
-    train(job, out, on_progress=score, should_stop=lambda: bool(marks) and marks[-1][2] >= GOALS[-1])
+    train(job, out, on_progress=score, should_stop=lambda: bool(marks) and marks[-1][2] >= goal)
     return marks
 
 

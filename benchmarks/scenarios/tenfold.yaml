@@ -1,4 +1,5 @@
 # `paper` with ten times the devices, UAVs, spectrum, server CPU and area.
+format: 1
 area_m: 3162
 devices: {count: 200}
 uavs: {count: 30}

@@ -1,4 +1,5 @@
 # No model, setting or speed-up was chosen on this: a strip of town with clustered, often idle devices.
+format: 1
 area_m: [1400, 500]
 devices:
   count: 57
