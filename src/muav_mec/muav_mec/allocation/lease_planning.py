@@ -130,12 +130,12 @@ def _split_backhaul(p: Parameters, market: _Market, uavs: Array, band_hz: float)
 @jit
 def _add(uav: _Uav, sign: float, demand: Doubles1, least_hz: float) -> None:
     tasks, bits_per_s, cycles_per_s = demand[0], demand[1], demand[2]
-    uav.tasks += sign * tasks
-    # Rounding could leave these below zero when the last device goes, and a root of their ratio is taken.
+    # Taking the last device away could else leave a sum just below zero.
+    uav.tasks = max(uav.tasks + sign * tasks, 0.0)
     uav.bits_per_s = max(uav.bits_per_s + sign * bits_per_s, 0.0)
     uav.cycles_per_s = max(uav.cycles_per_s + sign * cycles_per_s, 0.0)
-    uav.least_hz += sign * least_hz
-    uav.pull += sign * math.sqrt(least_hz * cycles_per_s)
+    uav.least_hz = max(uav.least_hz + sign * least_hz, 0.0)
+    uav.pull = max(uav.pull + sign * math.sqrt(least_hz * cycles_per_s), 0.0)
 
 
 @jit
