@@ -72,7 +72,8 @@ class Fleet:
     def _send(self, uav, message):
         for _ in range(1 + (self.chance.random() < self.loss)):
             if uav not in self.cut_off and self.chance.random() >= self.loss:
-                self.in_flight.append((self.slot + self.chance.randint(0, self.longest_delay), uav, message))
+                delay = self.chance.choice([0, self.chance.randint(0, self.longest_delay)])
+                self.in_flight.append((self.slot + delay, uav, message))
 
     def _deliver(self):
         while due := [item for item in self.in_flight if item[0] <= self.slot]:
@@ -125,6 +126,18 @@ def test_nothing_is_used_twice_whatever_happens_and_the_fleet_recovers(seed, str
     fleet.fly(40 + TWO_SECONDS + 9 - fleet.slot % 10)  # To the end of a renewal period.
     assert sum(uplink_share(fleet, uav) for uav in range(UAVS)) == pytest.approx(1)
     assert sum(fleet.holding(uav).devices.sum() for uav in range(UAVS)) == DEVICES
+
+
+def test_a_lease_that_comes_after_its_band_has_gone_to_another_is_not_taken():
+    fleet = Fleet().fly(TWO_SECONDS)
+    late = fleet.server.lend()[0]
+    fleet.busy = 2
+    fleet.fly(TWO_SECONDS)
+
+    fleet.cut_off = {0}  # So that its next report has no answer.
+    fleet.fly(10).holders[0].receive(late)
+
+    assert uplink_share(fleet.fly(2), 0) < 0.4 < late.holding.budget_hz[0, UPLINK] / WHOLE_HZ[UPLINK]
 
 
 def test_at_slot_0_each_uav_holds_an_equal_part():

@@ -124,6 +124,13 @@ def test_messages_with_impossible_numbers_are_dropped(world, value):
     assert kept() == ([False] * 5, 5)
 
 
+@pytest.mark.parametrize(("gain", "is_taken"), [(0.0, True), (np.nan, False), (np.inf, False), (-1.0, False)])
+def test_long_arrays_are_checked_too(gain, is_taken):
+    channel = msg.Channel(gain=[1e-9] * 499 + [gain])
+
+    assert is_valid(channel, SCENARIO.updated({"devices.count": 500})) == is_taken
+
+
 def test_a_uav_and_the_server_see_over_the_wire_exactly_what_they_see_offline(world):
     state, inputs = world.state, inputs_of(world.state)
     table, beacons, server = wire(inputs.table), wire(inputs.beacons), convert.KnownWorld(3, 20, 500)

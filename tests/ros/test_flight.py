@@ -37,7 +37,7 @@ def test_lockstep_with_a_shipped_model_is_the_episode_of_evaluate(muav_mec, tmp_
 
 
 def test_lockstep_under_leases_is_the_episode_of_evaluate(muav_mec, tmp_path):
-    episode = ("--scenario", "disaster_field", "--seed", 7, "--set", "slots=200")
+    episode = ("--scenario", "disaster_field", "--policy", "heuristic", "--seed", 7, "--set", "slots=200")
     flown, computed = assert_same_episode(muav_mec, tmp_path, *episode)
 
     assert len(np.unique(flown["lease_uplink_hz"][0, :, 0])) > 10

@@ -14,7 +14,7 @@ from rclpy.lifecycle import LifecycleNodeMixin, LifecycleState, TransitionCallba
 from muav_mec.ros.bringup.parameters import RunParameters
 from muav_mec.ros.bringup.signals import StopSignals
 from muav_mec.ros.nodes.base import KEPT, LOSSY, NEWEST, BaseNode
-from muav_mec.ros.nodes.scheduling import favour_throughput
+from muav_mec.ros.nodes.scheduling import favour_throughput, is_crowded
 from muav_mec.ros.protocol import topics
 from muav_mec.ros.protocol.fault_injection import Cause, FaultInjector
 
@@ -72,8 +72,8 @@ class ManagedNode(LifecycleNodeMixin, BaseNode[ParametersT]):
         raise NotImplementedError
 
     def spin(self, stop: StopSignals) -> None:
-        if self.settings.pacing == "lockstep":
-            self.keeps_time = False
+        self.keeps_time = self.settings.pacing == "real_time"
+        if not self.config.fleet and (not self.keeps_time or is_crowded(self.scenario.uavs.count)):
             favour_throughput()
         if self.settings.start == "active":
             self.trigger_configure()

@@ -1,8 +1,14 @@
-"""How the kernel schedules the nodes of a run in lock-step."""
+"""How the kernel schedules the nodes of a simulation that needs all of the CPU."""
 
 import contextlib
 import os
 from pathlib import Path
+
+_UAVS_PER_CORE = 2
+
+
+def is_crowded(uavs: int) -> bool:
+    return uavs > _UAVS_PER_CORE * len(os.sched_getaffinity(0))
 
 
 def favour_throughput() -> None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from muav_mec_msgs import msg
 
 from muav_mec.config.scenario import Scenario
@@ -14,6 +15,7 @@ from muav_mec.ros.protocol.lease_messages import LOAD_FIELDS
 from muav_mec.ros.protocol.offers import PER_DEVICE
 
 _TABLE_FIELDS = ("battery_j", *TASK_FIELDS)
+_LONG_ARRAY = 200  # On shorter ones, Python's own sum and min are faster than NumPy's.
 
 
 def is_valid(message: Any, scenario: Scenario) -> bool:
@@ -70,15 +72,18 @@ def is_valid(message: Any, scenario: Scenario) -> bool:
     raise TypeError(f"no rules for {type(message).__name__}")
 
 
-def _arrays(message: Any, names: Sequence[str], length: int, least: float | None = None) -> bool:
-    """On a message's short arrays, Python's own sum and min are several times faster than NumPy's."""
+def _arrays(message: Any, names: Sequence[str], length: int, least: float = -math.inf) -> bool:
     for name in names:
         values = getattr(message, name)
-        if (
-            len(values) != length
-            or not math.isfinite(sum(values))
-            or (least is not None and min(values) < least)
-        ):
+        if len(values) != length:
+            return False
+        if length < _LONG_ARRAY:
+            is_sound = math.isfinite(sum(values)) and (least < 0 or min(values) >= least)
+        else:
+            numbers = np.asarray(values)
+            lowest, highest = numbers.min(), numbers.max()
+            is_sound = math.isfinite(lowest) and math.isfinite(highest) and lowest >= least
+        if not is_sound:
             return False
     return True
 
