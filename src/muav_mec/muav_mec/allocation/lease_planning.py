@@ -254,7 +254,7 @@ def _plan(
             if old == UNSERVED:
                 continue
             saving = -_change(prices, uavs[old], -1.0, demand[device], least_hz[device, old])
-            best, least = old, saving * _WORTH_MOVING
+            best, least = int(old), saving * _WORTH_MOVING
             for index, uav in enumerate(uavs):
                 if index != old and least_hz[device, index] > 0:
                     cost = _change(prices, uav, 1.0, demand[device], least_hz[device, index])
@@ -267,8 +267,8 @@ def _plan(
                 _price(prices, uavs[old])
                 _price(prices, uavs[best])
 
-    for device, index in enumerate(place):
-        holder[episode, device] = UNSERVED if index == UNSERVED else able[index]
+    for device, chosen in enumerate(place):
+        holder[episode, device] = UNSERVED if chosen == UNSERVED else able[chosen]
     band_hz = server_hz = 0.0
     for uav in uavs:
         uav.uplink_hz += 1e-3 * free_hz[episode, UPLINK] / count

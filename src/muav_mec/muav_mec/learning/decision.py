@@ -96,8 +96,8 @@ def decide(
     squashed = actor.squash(choice)
     per_device, per_uav = actor.scale(squashed, features)
     link, velocity_mps = per_uav.reshape(batch, uavs, -1).split([2, 3], -1)
-    proposal = ProposalTensors(
-        *per_device.reshape(batch, uavs, devices, -1).unbind(-1), *link.unbind(-1), velocity_mps
+    proposal = ProposalTensors._make(
+        [*per_device.reshape(batch, uavs, devices, -1).unbind(-1), *link.unbind(-1), velocity_mps]
     )
 
     played = unpack(per_device.detach().cpu().numpy(), per_uav.detach().cpu().numpy())

@@ -56,6 +56,11 @@ class Settings(Section):
     def mapping(self) -> str:
         return "linear" if self.network == "flat" or self.algorithm == "mu-sac-no-priors" else "weights"
 
+    @property
+    def rations_batteries(self) -> bool:
+        """By a rule in the actor. Too few of many scenarios have scarce batteries to learn their worth."""
+        return self.features == "extended"
+
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
         if not is_own(self.algorithm):

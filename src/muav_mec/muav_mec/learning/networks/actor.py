@@ -64,9 +64,8 @@ class Actor(nn.Module):
         super().__init__()
         self.mapping, self.featuriser = settings.mapping, Featuriser(inputs.recipe)
         self.feature_count = len(inputs.recipe.offset)
-        # Among many scenarios, too few have scarce batteries for the critics to learn their worth.
         battery = int(inputs.recipe.top.argmin())
-        self._battery = slice(battery, battery + 1) if settings.features == "extended" else None
+        self._battery = slice(battery, battery + 1) if settings.rations_batteries else None
         self.uav_bias = nn.Parameter(torch.tensor([0, 1.5, 0, 0, 0]))
         self.log_std = nn.Parameter(torch.full((DEVICE_OUTPUTS - 1 + UAV_OUTPUTS,), settings.log_std))
         for name, array in MAPPINGS[self.mapping].ranges._asdict().items():

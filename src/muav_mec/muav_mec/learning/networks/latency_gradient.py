@@ -65,7 +65,8 @@ def latency_gradient(decision: Decision, look_ahead_s: float) -> tuple[Tensor, T
     )
     times = stages(
         p, world.bits, world.cycles_per_bit, alpha,
-        rate_bps(uplink, part(claim(pick(proposal.uplink_weight)), leased) * uplink_hz), part(cpu, True) * p.uav_cpu_hz,
+        rate_bps(uplink, part(claim(pick(proposal.uplink_weight)), leased) * uplink_hz),
+        part(cpu, True) * p.uav_cpu_hz,
         own_uavs_total((1 - alpha) * world.bits) + waiting * (1 - alpha) * world.bits,
         pick(rate_bps(backhaul, backhaul_hz)[..., None]), part(cpu, leased) * server_hz,
     )  # fmt: skip

@@ -4,7 +4,7 @@ Admission is a step, so it has no useful gradient. Load does, and `load_slopes` 
 is admitted. Here those slopes become gradients of the actor's outputs.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -31,7 +31,7 @@ def load_gradient(decision: Decision, look_ahead_s: float) -> Admission:
     What one gains, the others near the cut give up in proportion to its cost.
     """
     proposal, held, member = decision.proposal, decision.held, decision.member
-    slopes = Slopes._make(
+    slopes: Any = Slopes._make(  # Of tensors.
         map(held.new_tensor, load_slopes(decision.scenario, decision.state, decision.played))
     )
     served, cost, cut = slopes.served, slopes.cost, slopes.cut[..., None]

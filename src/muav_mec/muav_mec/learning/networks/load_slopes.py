@@ -136,7 +136,7 @@ def _measure_pool(
 
     tasks, cpu_hz = max(len(pool.tasks), 1), pool.server_cpu_hz + len(pool.backhauls) * p.uav_cpu_hz
     for place, backhaul in enumerate(pool.backhauls):
-        uav, before = backhaul.uav, (backhaul.signal_hz, backhaul.band_weight)
+        uav, kept = backhaul.uav, (backhaul.signal_hz, backhaul.band_weight)
         slopes.cut[episode, uav] = cut
         slopes.log_load[episode, uav] = math.log(scale) + clip(
             (base - math.log(1 + _IDLE_LOAD)) * stretch, -0.3, 1.0
@@ -145,7 +145,7 @@ def _measure_pool(
             backhaul.signal_hz *= 1 + _STEP * (field == 0)
             backhaul.band_weight *= 1 + _STEP * (field == 1)
             per_uav[episode, uav] = clip((_log_need(p, pool, scale) - base) * unit, -1.0, 1.0)
-            backhaul.signal_hz, backhaul.band_weight = before
+            backhaul.signal_hz, backhaul.band_weight = kept
         for device, option in enumerate(options):
             at, probe = (episode, uav, device), probes[0]
             if option == uav and device % stride == episode % stride:

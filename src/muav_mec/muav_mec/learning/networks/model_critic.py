@@ -44,6 +44,8 @@ def _view(
 ) -> View:
     """Every input is scaled to about [-1, 1]."""
     scenario, state = decision.scenario, decision.world
+    if settings.rations_batteries:  # The actor would else save twice.
+        spent_j = spent_j.detach()
     lead = fairness.lead(
         state.success_rate, state.success_rate.mean(1, keepdim=True), state.slot * scenario.slot_s
     )
