@@ -5,7 +5,6 @@ git clone . ../release && git -C ../release checkout 90c7819
 """
 
 import argparse
-import json
 import os
 import subprocess
 import time
@@ -13,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 from release_cases import CASES
+from ros_loop import race
 
 HERE = Path(__file__).resolve().parent
-LOCK_STEP = "sim", "--json", "--lockstep", "--seed", "2028", "--slots", "1500", "--policy", "congested"
 
 
 def run(checkout, *words):
@@ -25,28 +24,16 @@ def run(checkout, *words):
 
 
 def in_python(name):
-    return lambda checkout, _: run(checkout, "exec", "python", HERE / "release_cases.py", name).split()
+    return lambda checkout: run(checkout, "exec", "python", HERE / "release_cases.py", name).split()
 
 
-def on_ros(new_scenario):
-    def measure(checkout, is_new):
-        result = json.loads(run(checkout, *LOCK_STEP, "--scenario", new_scenario if is_new else "congested"))
-        return 1 / result["slots_per_s"], np.nan
-
-    return measure
-
-
-def start_up(checkout, _):
+def start_up(checkout):
     started_s = time.perf_counter()
     run(checkout, "evaluate", "--scenario", "congested", "--episodes", "1", "--set", "slots=1")
     return time.perf_counter() - started_s, np.nan
 
 
-ROWS = {name: in_python(name) for name in CASES} | {
-    "A slot on ROS 2 in lock-step, exchange": on_ros("congested"),
-    "A slot on ROS 2 in lock-step, leases": on_ros("congested_field"),
-    "Starting ./run evaluate": start_up,
-}
+ROWS = {name: in_python(name) for name in CASES} | {"Starting ./run evaluate": start_up}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
@@ -57,10 +44,10 @@ if __name__ == "__main__":
     checkouts = args.release.resolve(), HERE.parent
     for name, measure in ROWS.items():
         if any(word in name for word in args.only):
-            rounds = [
-                [measure(path, is_new) for is_new, path in enumerate(checkouts)] for _ in range(args.rounds)
-            ]
+            rounds = [[measure(path) for path in checkouts] for _ in range(args.rounds)]
             (old_s, old_mb), (new_s, new_mb) = np.median(np.array(rounds, float), 0)
             memory = f"; {old_mb:.0f} MB, now {new_mb:.0f}" * bool(np.isfinite(new_mb))
             times = f"{old_s * 1e6:,.1f} us, now {new_s * 1e6:,.1f}"
             print(f"{name}: {times}, {old_s / new_s:.2f} times as fast{memory}", flush=True)
+    if any(word in "ROS" for word in args.only):
+        race(args.release, args.rounds)

@@ -1,6 +1,6 @@
 # How models/general.onnx is trained, on congested_field: most rounds play a random scenario instead.
 format: 1
-steps: 16000
+steps: 13000
 mix: {random: 0.76, congested: 0.02, disaster: 0.05, endurance: 0.02, disaster_field: 0.12}
 features: extended
 width: 64
@@ -8,5 +8,5 @@ episodes: 24
 round_steps: 24
 replay_rounds: 64
 learning_rate: 0.003
-validations: 4
+validations: 2
 objective: {fairness: 1.5, latency: 0}

@@ -44,6 +44,26 @@ def policy_metadata(mapping: str = "weights") -> dict[str, str]:
     return {FORMAT_KEY: str(POLICY_FORMAT), CONTRACT_KEY: json.dumps(CONTRACT | {"outputs": outputs})}
 
 
+class _BoundRun:
+    """Runs on buffers that are kept, which saves a fifth of a small run's time."""
+
+    def __init__(self, session: onnxruntime.InferenceSession, like: Observation) -> None:
+        self._session, self._binding = session, session.io_binding()
+        self._inputs = Observation._make(np.empty(array.shape, np.float32) for array in like)
+        self._outputs = [np.empty(shape, np.float32) for shape in _output_shapes(like)]
+        for name, array in self._inputs._asdict().items():
+            self._binding.bind_input(name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
+        for name, array in zip(_OUTPUTS, self._outputs, strict=True):
+            self._binding.bind_output(name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
+
+    def __call__(self, observation: Observation) -> list[Array]:
+        """The next call overwrites what this one returns."""
+        devices, fleet, own = self._inputs
+        devices[...], fleet[...], own[...] = observation
+        self._session.run_with_iobinding(self._binding)
+        return self._outputs
+
+
 class OnnxPolicy(Policy):
     """A decentralised actor on each UAV, and the allocation."""
 
@@ -56,14 +76,17 @@ class OnnxPolicy(Policy):
         self.mapping = _mapping_of(path, self.metadata)
         self._check_size(path)
         self._rehearse(path)
+        self._bound: dict[tuple[int, ...], _BoundRun] = {}
 
     def propose(self, observation: Observation) -> Proposal:
-        return unpack(*self._run_in_groups(observation))
+        if len(observation.own) > self._rows_per_run:
+            return unpack(*self._run_in_groups(observation))
+        if (shape := observation.devices.shape + observation.fleet.shape) not in self._bound:
+            self._bound = {shape: _BoundRun(self._session, observation)}
+        return unpack(*self._bound[shape](observation))
 
     def _run_in_groups(self, observation: Observation) -> list[Array]:
         rows, step = len(observation.own), self._rows_per_run
-        if rows <= step:
-            return self._run(*observation)
         groups = (
             self._run(*(array[row : row + step] for array in observation)) for row in range(0, rows, step)
         )
@@ -90,11 +113,14 @@ class OnnxPolicy(Policy):
             outputs = self._run_in_groups(observation)
         except Exception as error:  # onnxruntime's errors share no narrower base.
             raise InputError(f"{path}: does not run as a policy ({_cause(error)}); {_MEND}") from None
-        rows, devices, _ = observation.devices.shape
-        shapes = [(rows, devices, len(PER_DEVICE_COLUMNS)), (rows, len(PER_UAV_COLUMNS))]
-        for name, output, shape in zip(_OUTPUTS, outputs, shapes, strict=True):
+        for name, output, shape in zip(_OUTPUTS, outputs, _output_shapes(observation), strict=True):
             if np.shape(output) != shape or output.dtype != np.float32 or not np.isfinite(output).all():
                 raise InputError(f"{path}: output '{name}' is not finite float32 of shape {shape}; {_MEND}")
+
+
+def _output_shapes(observation: Observation) -> list[tuple[int, ...]]:
+    rows, devices, _ = observation.devices.shape
+    return [(rows, devices, len(PER_DEVICE_COLUMNS)), (rows, len(PER_UAV_COLUMNS))]
 
 
 def _open(path: Path) -> onnxruntime.InferenceSession:
