@@ -32,8 +32,8 @@ INERTIA = {"uavs.acceleration_mps2": 2.5, "uavs.speed_mps": 10, "slots": 3750}
 def fleets():
     for label, (values, episodes) in FLEETS.items():
         scenario = load_scenario("congested").updated(values)
-        tallies = {name: evaluate(scenario, name, episodes, SEED) for name in ("planner", "congested")}
-        planner, model = compare(tallies).values()
+        scores = {name: evaluate(scenario, name, episodes, SEED) for name in ("planner", "congested")}
+        planner, model = compare(scores).values()
         print(
             f"{label}: planner {planner['success_rate']:.4f}, model {model['success_rate']:.4f}, "
             f"gap {model['success_gap']:+.4f} +/- {model['success_gap_ci95']:.4f}, Jain {model['jain']:.4f}"
@@ -42,10 +42,9 @@ def fleets():
 
 def settling(name):
     """An oscillating UAV would keep its speed, and turn back on itself while fast."""
-    scenario, seeds = load_scenario(name).updated(INERTIA), episode_seeds(SEED, 16)
-    scenario = scenario.updated(
-        {"devices.battery_j": scenario.devices.battery_j * 3750 / load_scenario(name).slots}
-    )
+    home = load_scenario("disaster_field" if name == "general" else name)
+    scenario, seeds = home.updated(INERTIA), episode_seeds(SEED, 16)
+    scenario = scenario.updated({"devices.battery_j": scenario.devices.battery_j * 3750 / home.slots})
     policy, simulator, flown = load_policy(name, scenario, seeds), Simulator(scenario, seeds), []
     while not simulator.done:
         simulator.step(policy.act(simulator.state))

@@ -127,7 +127,7 @@ def to_proposal(numbers: Array, observation: Observation, mapping: str = "weight
     return proposal
 
 
-@kernel(nanoseconds=10)
+@kernel(nanoseconds=25)
 def _stretch(
     row: int, ranges: Ranges, is_spherical: bool, own: Floats2, numbers: Floats2, proposal: Proposal
 ) -> None:
