@@ -8,7 +8,7 @@ import time
 import numpy as np
 import torch
 
-from muav_mec.learning.networks.actor import SetActor
+from muav_mec.learning.networks.actor import make_actor
 from muav_mec.learning.settings import Settings
 from muav_mec.learning.torch_policy import TorchPolicy
 from muav_mec.model.luck import episode_seeds
@@ -44,7 +44,7 @@ def measure(name, values):
         states.append((simulator.state, policy.propose(observe(scenario, simulator.state))))
         simulator.step(policy.grant(*states[-1]))
     views = [(observe(scenario, state, uav=0),) for state, _ in states] * 10
-    eager = TorchPolicy(scenario, SetActor(Settings()))  # Weights do not change the time.
+    eager = TorchPolicy(scenario, make_actor(Settings(), 0))  # Weights do not change the time.
     blank = blank_proposal(scenario.uavs.count, scenario.devices.count)
     planner = times_us(load_policy("planner", scenario, seeds).grant, [(state, blank) for state, _ in states])
     onnx, torch_us = (np.median(times_us(each.propose, views)) for each in (policy, eager))

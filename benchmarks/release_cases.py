@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+import muav_mec
 from muav_mec.model.luck import episode_seeds
 from muav_mec.model.scenario import load_scenario
 from muav_mec.model.simulator import Simulator
@@ -132,9 +133,7 @@ def evaluating(policy, episodes):
 def stepping(batch):
     import gymnasium
 
-    import muav_mec.envs  # noqa: F401
-
-    name = "muav_mec/Fleet-v0"
+    name = "muav_mec.envs:muav_mec/Fleet-v0"
     env = gymnasium.make_vec(name, batch, scenario=NAME) if batch else gymnasium.make(name, scenario=NAME)
     env.action_space.seed(0)
     actions = [env.action_space.sample() for _ in range(20)]
@@ -148,10 +147,12 @@ def stepping(batch):
 
 
 def training():
+    """By the checkout's own benchmark. The first run only warms up."""
+    sys.path.insert(0, str(Path(muav_mec.__file__).parents[3] / "benchmarks"))
     from training import race
 
     with tempfile.TemporaryDirectory() as folder:
-        race(100, Path(folder, "warm"), goal=0)
+        race(100, Path(folder, "warm"))
         return statistics.mean(race(seed, Path(folder, str(seed)))[-1][0] for seed in (101, 102))
 
 

@@ -19,8 +19,8 @@ GOALS = (0.80, 0.84)
 SCORING_SEED = 2028
 
 
-def race(seed, out, goal=GOALS[-1]):
-    """(seconds, steps, success) after each round, until the goal is passed."""
+def race(seed, out):
+    """(seconds, steps, success) after each round, until the last goal is passed."""
     job, marks, started = make_job("congested", seed), [], time.perf_counter()
 
     def score(progress):
@@ -30,7 +30,7 @@ def race(seed, out, goal=GOALS[-1]):
         marks.append((seconds, progress.steps, scores.summary()["success_rate"]))
         started = time.perf_counter() - seconds
 
-    train(job, out, on_progress=score, should_stop=lambda: bool(marks) and marks[-1][2] >= goal)
+    train(job, out, on_progress=score, should_stop=lambda: bool(marks) and marks[-1][2] >= GOALS[-1])
     return marks
 
 

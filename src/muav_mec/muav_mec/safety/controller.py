@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from muav_mec.compiled import with_own_arrays
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array
 from muav_mec.safety.braking import Margins
@@ -26,7 +25,6 @@ class SafetyController:
     def launch_from(self, home_m: Array) -> None:
         self._filter = SafetyFilter(self._scenario, self._margins, home_m[None, None], self._uav)
 
-    @with_own_arrays
     def command_mps(self, wanted_mps: Array, battery_j: float, now_s: float) -> Array:
         self._battery_j[0, 0], self._wish_mps[0, 0] = battery_j, wanted_mps
         command_mps: Array = self._filter.step(self._fleet(now_s), self._battery_j, self._wish_mps)[0, 0]
