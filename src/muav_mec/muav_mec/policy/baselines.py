@@ -7,7 +7,7 @@ import numpy as np
 from muav_mec.compiled import borrowing, kernel
 from muav_mec.config.scenario import Scenario
 from muav_mec.model import luck
-from muav_mec.model.arrays import Floats2
+from muav_mec.model.arrays import Floats2, Numeric
 from muav_mec.model.mobility import steer
 from muav_mec.model.parameters import Parameters, parameters
 from muav_mec.model.records import Action, State
@@ -41,7 +41,7 @@ class RandomPolicy(Policy):
         east, north = (speed * limits.speed_mps * f(heading * 2 * math.pi) for f in (np.cos, np.sin))
         velocity_mps = np.stack([east, north, (2 * climb - 1) * limits.climb_mps], axis=-1)
         power_w = between(self.scenario.devices.power_w, power)
-        values = (
+        values: tuple[Numeric, ...] = (
             wanted * (1 + queue),
             alpha,
             1,
