@@ -33,7 +33,7 @@ def fleets():
     for label, (values, episodes) in FLEETS.items():
         scenario = load_scenario("congested").updated(values)
         scores = {name: evaluate(scenario, name, episodes, SEED) for name in ("planner", "congested")}
-        planner, model = compare(scores).values()
+        planner, model = compare(scores, dict.fromkeys(scores, scenario.conditions())).values()
         print(
             f"{label}: planner {planner['success_rate']:.4f}, model {model['success_rate']:.4f}, "
             f"gap {model['success_gap']:+.4f} +/- {model['success_gap_ci95']:.4f}, Jain {model['jain']:.4f}"
