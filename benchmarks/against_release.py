@@ -5,21 +5,20 @@ git clone . ../release && git -C ../release checkout 90c7819
 """
 
 import argparse
-import os
 import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
 from release_cases import CASES
-from ros_loop import race
+from ros_loop import outside_environment, race
 
 HERE = Path(__file__).resolve().parent
 
 
 def run(checkout, *words):
     """Each checkout's `run` sets up its own paths."""
-    clean = {name: os.environ[name] for name in ("HOME", "PATH", "LANG") if name in os.environ}
+    clean = outside_environment()
     return subprocess.check_output([checkout / "run", *words], env=clean, text=True).splitlines()[-1]
 
 

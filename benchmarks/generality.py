@@ -13,6 +13,7 @@ import numpy as np
 
 from muav_mec.config.random_scenario import random_scenario
 from muav_mec.model.scenario import load_scenario
+from muav_mec.study.comparison import ci95
 from muav_mec.study.evaluation import evaluate
 
 SEED, SCENARIOS, EPISODES = 2028, 30, 4
@@ -36,7 +37,7 @@ def random_rows(policy):
 
 
 def report(name, gaps):
-    interval = 2.045 * gaps.std(ddof=1) / len(gaps) ** 0.5  # Student's t, for 30 scenarios.
+    interval = ci95(gaps)
     print(f"{name}: mean {gaps.mean():+.4f} +/- {interval:.4f}, from {gaps.min():+.4f} to {gaps.max():+.4f}")
 
 

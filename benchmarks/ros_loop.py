@@ -27,13 +27,18 @@ OURS = (
     "AMENT_PREFIX_PATH",
     "LD_LIBRARY_PATH",
     "MUAV_MEC_HOME",
+    "MUAV_MEC_CACHE",
     "_ROS_WHEELS_BOOTSTRAP_COMPLETE",
 )
 
 
+def outside_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in OURS}
+
+
 def fly(*arguments: object, release: Path | None = None) -> dict[str, float]:
     command = [str(release.resolve() / "run"), "sim", "--json"] if release else SIM
-    variables = {name: value for name, value in os.environ.items() if not (release and name in OURS)}
+    variables = outside_environment() if release else None
     result = subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True, env=variables)
     if result.returncode:
         sys.exit(result.stderr)

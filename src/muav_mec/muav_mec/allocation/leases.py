@@ -148,7 +148,8 @@ class LeaseServer:
         self._strangers: dict[int, int] = {}  # The slots of reports that named another server.
         self._load = blank_load(batch, uavs, devices)
         # A bound on what each UAV holds, and what it is meant to hold.
-        self._devices, self._budget_hz = np.zeros((batch, uavs, devices), bool), np.zeros((batch, uavs, 3))
+        self._devices = np.zeros((batch, uavs, devices), bool)
+        self._budget_hz = np.zeros((batch, uavs, len(RESOURCES)))
         self._target_holder, self._target_hz = np.full((batch, devices), UNSERVED), self._budget_hz.copy()
 
     def receive(self, uav: int, report: Report) -> None:

@@ -188,6 +188,10 @@ class Scenario(Section):
         """What a task waits before its upload starts, under the scenario's coordination."""
         return self.exchange_delay_s if self.control.coordination == "exchange" else self.decision_delay_s
 
+    @property
+    def has_field_conditions(self) -> bool:
+        return bool(self.exchange_delay_s or self.radio.estimate_error_db)
+
     def conditions(self, central: bool = False) -> str:
         """One line on the conditions of a result. A central policy always works by the exchange."""
         radio = self.radio
@@ -196,7 +200,7 @@ class Scenario(Section):
         assumed = ""
         if radio.assumed_error_db not in (None, radio.estimate_error_db):
             assumed = f" ({radio.assumed_error_db:g} dB assumed)"
-        if not (self.exchange_delay_s or radio.estimate_error_db):
+        if not self.has_field_conditions:
             line = f"the paper's assumptions: no delay, exact channel{assumed}, {backhaul}"
             return f"{line}, with leases" if leases else line
         return (

@@ -37,7 +37,7 @@ def distribution_shift(scenario: Scenario, policy: Policy) -> str | None:
     except (LookupError, TypeError, ValueError):  # No record of its training, or not one of ours.
         return None
     faults = []
-    if _in_the_field(scenario) and not any(map(_in_the_field, trained)):
+    if scenario.has_field_conditions and not any(each.has_field_conditions for each in trained):
         faults.append("these are field conditions, not the paper's assumptions")
     known = sorted({each.radio.path_loss.model for each in trained})
     if (model := scenario.radio.path_loss.model) not in known:
@@ -56,10 +56,6 @@ def distribution_shift(scenario: Scenario, policy: Policy) -> str | None:
         f"used far outside what it was trained on ({'; '.join(faults)}); "
         "compare it with --policy heuristic, or train on this scenario"
     )
-
-
-def _in_the_field(scenario: Scenario) -> bool:
-    return bool(scenario.exchange_delay_s or scenario.radio.estimate_error_db)
 
 
 def _trained_on(metadata: dict[str, str]) -> Iterator[Scenario]:
