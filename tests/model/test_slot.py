@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from worked_slots import CASES, worked
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.energy import propulsion_w
+from muav_mec.model.parameters import parameters
 from muav_mec.model.slot import jain_index, play_slot
 
 
@@ -18,7 +20,7 @@ def test_worked_slots_hold(case):
 
 
 def test_propulsion_has_the_published_values():
-    np.testing.assert_allclose(propulsion_w(np.array([0, 10, 20.0])), [168.49, 126.03, 178.30], atol=0.006)
+    np.testing.assert_allclose(propulsion_w(parameters(Scenario()), np.array([0, 10, 20.0])), [168.49, 126.03, 178.30], atol=0.006)
 
 
 @pytest.mark.parametrize(("rates", "index"), [([0, 0, 0, 0], 0.25), ([1, 1, 0, 0], 0.5), ([0.3] * 4, 1)])

@@ -10,12 +10,14 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationInfo, field_validator, model_validator
 
+from muav_mec.config.airframe import Airframe
 from muav_mec.config.airspace import Corners, Safety, fence_through
 from muav_mec.config.channel import PathLoss
 from muav_mec.config.faults import Fault
 from muav_mec.config.layout import MAX_DEVICES as MAX_DEVICES
 from muav_mec.config.layout import Layout
 from muav_mec.config.limits import MAX_SLOTS, MAX_UAVS
+from muav_mec.config.motion import Motion
 from muav_mec.config.schema import (
     Hertz,
     Metres,
@@ -75,6 +77,9 @@ class Devices(Section):
     layout: Layout = Field(
         Layout(), description="uniform, clusters (with clusters, spread_m) or file (with path)"
     )
+    motion: Motion | None = Field(
+        None, description="null, or as in {kind: waypoint, speed_mps: [4, 10]}; also gauss_markov and file"
+    )
     power_w: Range = Field((0.01, 0.1), description="Limits of a served device's transmit power")
     battery_j: Positive = Field(10.0, description="Each device's energy at the start")
 
@@ -103,6 +108,7 @@ class Uavs(Section):
     )
     power_w: Positive = Field(1.0, description="Highest transmit power on the backhaul")
     battery_j: Positive = Field(200e3, description="Each UAV's energy at the start")
+    airframe: Airframe = Airframe()
     start_m: tuple[tuple[Metres, Metres, Metres], ...] | None = Field(
         None, description="[[x, y, altitude], ...], one for each UAV or one for all; null draws them"
     )

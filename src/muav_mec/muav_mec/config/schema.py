@@ -72,7 +72,8 @@ Positive = Annotated[float, Field(gt=0, le=1e9)]
 NonNegative = Annotated[float, Field(ge=0, le=1e9)]
 Hertz = Annotated[float, Field(ge=1, le=1e14)]
 Metres = Annotated[float, Field(ge=-1e6, le=1e6)]
-Range = Annotated[tuple[Positive, Positive], BeforeValidator(_two_ends), AfterValidator(_ascending)]
+TWO_ENDS, ASCENDING = BeforeValidator(_two_ends), AfterValidator(_ascending)
+Range = Annotated[tuple[Positive, Positive], TWO_ENDS, ASCENDING]
 Format = Annotated[int, known_format(1)]
 SectionT = TypeVar("SectionT", bound=Section)
 

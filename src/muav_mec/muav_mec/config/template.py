@@ -19,6 +19,7 @@ def commented_yaml(loaded: Loaded) -> list[str]:
     scenario, common, site = loaded
     data = common.model_dump()
     data["devices"]["layout"] = common.devices.layout.model_dump(exclude_none=True)
+    data["devices"]["motion"] = common.devices.motion and common.devices.motion.model_dump(exclude_none=True)
     data["faults"] = [fault.model_dump(exclude_none=True) for fault in common.faults]
     head = ["# Units are SI. A key that is left out takes its default."]
     if site and (points := scenario.devices.layout.points):

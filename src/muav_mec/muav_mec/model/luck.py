@@ -16,6 +16,7 @@ from muav_mec.model.workload import between, for_each_device, workload
 
 Seeds = Sequence[SeedSequence]
 
+CLUSTER_EDGE = 0.1  # Clusters' centres keep this share of the area's side from its edges.
 _BLOCK_SLOTS = 32  # Drawn at once, to spread the cost of calling each episode's generator.
 _FLOAT32_DIGITS = 24
 _BLOCK_NUMBERS = 2_000_000
@@ -36,6 +37,8 @@ class Stream(IntEnum):
     ARRIVALS = 3
     ESTIMATES = 4
     SERVER_POLICY = 5
+    MOTION = 6
+    BURSTS = 7
 
 
 def episode_seeds(
@@ -140,16 +143,26 @@ def _rician_power(rician_db: float, radius_draw: Array, phase_draw: Array) -> Ar
     return abs(power)  # Rounding can dip below zero in the deepest fade.
 
 
-def place_devices(scenario: Scenario, generator: Generator) -> Array:
-    """[device, 2]"""
+class Places(NamedTuple):
+    """One episode's devices. Where there are no clusters, each is a group of its own."""
+
+    position_m: Array  # [device, 2]
+    centre_m: Array  # [group, 2]
+    group: Array  # [device]
+
+
+def place_devices(scenario: Scenario, generator: Generator) -> Places:
     area_m, count, layout = np.array(scenario.extent_m), scenario.devices.count, scenario.devices.layout
-    if layout.points:
-        return np.asarray(for_each_device(scenario, layout.points.position_m))
     if layout.clusters is None or layout.spread_m is None:
-        return generator.uniform(0, area_m, (count, 2))
-    centres_m = generator.uniform(0.1 * area_m, 0.9 * area_m, (layout.clusters, 2))
-    home_m = centres_m[generator.integers(layout.clusters, size=count)]
-    return generator.normal(home_m, layout.spread_m).clip(0, area_m)
+        position_m = (
+            for_each_device(scenario, layout.points.position_m)
+            if layout.points
+            else generator.uniform(0, area_m, (count, 2))
+        )
+        return Places(position_m, position_m, np.arange(count))
+    centre_m = generator.uniform(CLUSTER_EDGE * area_m, (1 - CLUSTER_EDGE) * area_m, (layout.clusters, 2))
+    group = generator.integers(layout.clusters, size=count)
+    return Places(generator.normal(centre_m[group], layout.spread_m).clip(0, area_m), centre_m, group)
 
 
 def place_uavs(scenario: Scenario, generator: Generator) -> Array:

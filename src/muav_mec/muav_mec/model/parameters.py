@@ -3,12 +3,11 @@
 import math
 import weakref
 
-from muav_mec.compiled import Record
-from muav_mec.config.channel import ENVIRONMENTS, MODELS, Environment
 from muav_mec.config.scenario import Scenario
+from muav_mec.model.channel_parameters import ChannelParameters, channel_values
 
 
-class Parameters(Record):
+class Parameters(ChannelParameters):
     slots: int
     slot_s: float
     east_m: float
@@ -30,6 +29,11 @@ class Parameters(Record):
     uav_cpu_hz: float
     capacitance: float
     uav_max_w: float
+    blade_power_w: float
+    induced_power_w: float
+    tip_speed_mps: float
+    induced_speed_mps: float
+    drag_kg_per_m: float
     server_x_m: float
     server_y_m: float
     server_cpu_hz: float
@@ -41,15 +45,6 @@ class Parameters(Record):
     gain_margin: (
         float  # The factor on every measured gain, so that a task is on time if the true one is lower.
     )
-    path_loss: int  # Its place in `config.channel.MODELS`.
-    gain_at_1m_db: float
-    p1: float
-    p2: float
-    carrier_hz: float
-    sight_a: float
-    sight_b: float
-    clear_db: float
-    blocked_db: float
     latency_weight: float
     fairness_weight: float
     out_of_area_weight: float
@@ -76,8 +71,7 @@ def margin_db(error_db: float) -> float:
 
 
 def _flattened(scenario: Scenario) -> Parameters:
-    uavs, radio, loss = scenario.uavs, scenario.radio, scenario.radio.path_loss
-    environment = ENVIRONMENTS[loss.environment] if loss.environment else Environment(0, 0, 0, 0)
+    uavs, radio, airframe = scenario.uavs, scenario.radio, scenario.uavs.airframe
     error_db = radio.estimate_error_db if radio.assumed_error_db is None else radio.assumed_error_db
     return Parameters.of(
         slots=scenario.slots,
@@ -101,6 +95,11 @@ def _flattened(scenario: Scenario) -> Parameters:
         uav_cpu_hz=uavs.cpu_hz,
         capacitance=uavs.capacitance,
         uav_max_w=uavs.power_w,
+        blade_power_w=airframe.blade_power_w,
+        induced_power_w=airframe.induced_power_w,
+        tip_speed_mps=airframe.tip_speed_mps,
+        induced_speed_mps=airframe.induced_speed_mps,
+        drag_kg_per_m=airframe.drag_kg_per_m,
         server_x_m=scenario.server.position_m[0],
         server_y_m=scenario.server.position_m[1],
         server_cpu_hz=scenario.server.cpu_hz,
@@ -110,15 +109,7 @@ def _flattened(scenario: Scenario) -> Parameters:
         noise_w_per_hz=radio.noise_w_per_hz,
         assumed_error_db=error_db,
         gain_margin=10 ** (-margin_db(error_db) / 10),
-        path_loss=MODELS.index(loss.model),
-        gain_at_1m_db=loss.gain_at_1m_db,
-        p1=loss.p1,
-        p2=loss.p2,
-        carrier_hz=loss.carrier_hz,
-        sight_a=environment.a,
-        sight_b=environment.b,
-        clear_db=environment.clear_db,
-        blocked_db=environment.blocked_db,
+        **channel_values(scenario),
         latency_weight=scenario.reward.latency,
         fairness_weight=scenario.reward.fairness,
         out_of_area_weight=scenario.reward.out_of_area,

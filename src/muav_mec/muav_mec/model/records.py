@@ -27,6 +27,7 @@ class State(NamedTuple):
     gain: Floats3  # [batch, uav, device] power gain, fading included
     backhaul_gain: Floats2  # [batch, uav]
     # Only the simulator keeps the first of these, and only a fleet under leases has the other two.
+    device_velocity_mps: Floats3 = np.empty((0, 0, 0), np.float32)  # [batch, device, 2]
     idle_slots: Floats2 = np.empty((0, 0), np.float32)  # [batch, device] slots played with no task
     lease_holder: Ints2 = np.empty((0, 0), np.int64)  # [batch, device] a UAV's index, or UNSERVED
     lease_hz: Doubles3 = np.empty((0, 0, 0))  # [batch, uav, RESOURCES]

@@ -8,6 +8,7 @@ from muav_mec.errors import InputError
 from muav_mec.model import luck
 from muav_mec.model.arrays import Doubles2, Doubles3, Floats2, Floats3
 from muav_mec.model.channel import mean_gain
+from muav_mec.model.motion import DeviceMotion
 from muav_mec.model.parameters import Parameters, parameters
 from muav_mec.model.records import Action, Outcome, State
 from muav_mec.model.slot import play_slot
@@ -31,12 +32,13 @@ class Simulator:
         self._sampler = luck.SlotSampler(scenario, seeds)
         self._sample = self._sampler.sample()
         places = luck.generators(seeds, luck.Stream.PLACES)
-        devices_m = [luck.place_devices(scenario, generator) for generator in places]
+        layouts = [luck.place_devices(scenario, generator) for generator in places]
+        self._motion = DeviceMotion(scenario, seeds, layouts) if scenario.devices.motion else None
         undrawn = np.empty(0, np.float32)
-        self._measure(
+        self._begin(
             State(
                 slot=0,
-                device_position_m=np.array(devices_m, np.float32),
+                device_position_m=np.array([layout.position_m for layout in layouts], np.float32),
                 device_battery_j=np.full((batch, devices), workload(scenario).battery_j, float),
                 success_rate=np.zeros((batch, devices), np.float32),
                 uav_position_m=np.array([luck.place_uavs(scenario, each) for each in places], float),
@@ -65,7 +67,7 @@ class Simulator:
     def step(self, action: Action) -> Outcome:
         outcome, state = play_slot(self.scenario, self.truth, action)
         self._sample = self._sampler.sample()
-        self._measure(state)
+        self._begin(state)
         return outcome
 
     def place_uavs(self, position_m: Doubles3, velocity_mps: Doubles3, battery_j: Doubles2) -> None:
@@ -75,6 +77,12 @@ class Simulator:
                 uav_position_m=position_m, uav_velocity_mps=velocity_mps, uav_battery_j=battery_j
             )
         )
+
+    def _begin(self, state: State) -> None:
+        if self._motion:
+            position_m, velocity_mps = self._motion.step()
+            state = state._replace(device_position_m=position_m, device_velocity_mps=velocity_mps)
+        self._measure(state)
 
     def _measure(self, state: State) -> None:
         """Give the state this slot's tasks, and its gains where the UAVs now are."""
@@ -87,7 +95,7 @@ class Simulator:
         self._true_gains: tuple[Floats3, Floats2] = gain, backhaul_gain
         if sample.error.size:
             gain, backhaul_gain = gain * sample.error[..., :-1], backhaul_gain * sample.error[..., -1]
-        self.state = State(*state[:7], *sample[:3], gain, backhaul_gain, state.idle_slots)
+        self.state = State(*state[:7], *sample[:3], gain, backhaul_gain, *state[12:])
 
 
 @kernel(nanoseconds=25)

@@ -40,7 +40,7 @@ def play_slot(scenario: Scenario, state: State, action: Action) -> tuple[Outcome
     )  # fmt: skip
     following = State(
         state.slot + 1, state.device_position_m, np.empty((batch, devices)), outcome.success_rate,
-        np.empty((batch, uavs, 3)), np.empty((batch, uavs, 3)), np.empty((batch, uavs)), *state[7:12],
+        np.empty((batch, uavs, 3)), np.empty((batch, uavs, 3)), np.empty((batch, uavs)), *state[7:13],
         task[4],
     )  # fmt: skip
     _play(state.gain.shape, parameters(scenario), state, action, outcome, following)
@@ -111,7 +111,7 @@ def _fly(
         at = episode, uav
         start_m, command_mps = vector(state.uav_position_m[at]), vector(outcome.action.velocity_mps[at])
         position_m, flown_mps, at_edge = fly(p, start_m, vector(state.uav_velocity_mps[at]), command_mps)
-        relay.energy_j += propulsion_w(length(flown_mps)) * p.slot_s
+        relay.energy_j += propulsion_w(p, length(flown_mps)) * p.slot_s
         relay.energy_j += sending_j(
             outcome.action.uav_power_w[at], duration_s(relay.bits, relay.bps), p.slot_s
         )

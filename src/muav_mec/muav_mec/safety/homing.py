@@ -50,7 +50,7 @@ def way_home(
         vertical_m = abs(altitude_m - position_m[2]) + (altitude_m - low_m)
         home_s = level_length(minus(home_m, position_m)) / max(p.speed_mps, _SLOWEST_MPS)
         home_s += vertical_m / max(p.climb_mps, _SLOWEST_MPS)
-        if battery_j > p.reserve_j + max(propulsion_w(0.0), propulsion_w(p.speed_mps)) * home_s:
+        if battery_j > p.reserve_j + max(propulsion_w(p, 0.0), propulsion_w(p, p.speed_mps)) * home_s:
             return phase, ZERO
         phase += 1
     elif phase < Phase.AT_HOME:

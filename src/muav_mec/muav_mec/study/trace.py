@@ -53,11 +53,16 @@ class Trace:
         fields |= {name: getattr(outcome, name) for name in _FROM_OUTCOME}
         del fields["slot"], fields["success_rate"], fields["idle_slots"], fields["lease_hz"]
         lease_hz = state.lease_hz
+        del fields["device_velocity_mps"]
         if not state.lease_holder.size:
             fields["lease_holder"] = np.full(state.bits.shape, UNSERVED)
             lease_hz = np.zeros((*state.backhaul_gain.shape, len(RESOURCES)))
         fields |= {name: lease_hz[..., resource] for name, resource in _LEASED.items()}
-        self._device_position_m[episodes] = fields.pop("device_position_m")
+        position_m = fields.pop("device_position_m")
+        if not state.slot:
+            self._device_position_m[episodes] = position_m
+        if self._scenario.devices.motion:
+            fields["device_track_m"] = position_m
         for name, values in fields.items():
             if name not in self._arrays:
                 self._arrays[name] = np.zeros(self._shape + values.shape[1:], values.dtype)
@@ -111,6 +116,8 @@ def load_trace(path: Path) -> Recording:
                 | dict.fromkeys(_PER_UAV, (episodes, slots, uavs))
                 | dict.fromkeys(_VECTORS, (episodes, slots, uavs, 3))
             )
+            if scenario.devices.motion:
+                shapes["device_track_m"] = (episodes, slots, devices, 2)
             arrays = {name: stored[name] for name in shapes}
             used_leases = "lease_holder" in stored and (stored["lease_holder"] != UNSERVED).any()
     except InputError:
