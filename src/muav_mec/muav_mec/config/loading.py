@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from muav_mec.config.scenario import MAX_DEADLINE_SLOTS, Scenario
+from muav_mec.config.limits import MAX_DEADLINE_SLOTS
+from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import parse_yaml, peek, put, read_yaml, take, validate
 from muav_mec.config.site import PLACES, SITE_KEYS, Site, resolve
 from muav_mec.errors import InputError

@@ -16,7 +16,7 @@ from muav_mec.config.channel import PathLoss
 from muav_mec.config.faults import Fault
 from muav_mec.config.layout import MAX_DEVICES as MAX_DEVICES
 from muav_mec.config.layout import Layout
-from muav_mec.config.limits import MAX_SLOTS, MAX_UAVS
+from muav_mec.config.limits import MAX_DEADLINE_SLOTS, MAX_SLOTS, MAX_UAVS, overlong
 from muav_mec.config.motion import Motion
 from muav_mec.config.schema import (
     Hertz,
@@ -29,9 +29,7 @@ from muav_mec.config.schema import (
     put,
     validate,
 )
-from muav_mec.config.site import overlong
 
-MAX_DEADLINE_SLOTS = 10  # A longer deadline is most likely in milliseconds by mistake.
 # Where format 1, which has the paper's assumptions, differs from the defaults below.
 FORMAT_1_DEFAULTS = {
     "decision_delay_s": 0.0,

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from muav_mec.config.geodesy import MAX_REACH_M, Frame
+from muav_mec.config.limits import overlong
 from muav_mec.config.schema import Section
 from muav_mec.config.site_table import RANGES, SINGLES, Table, read_table
 from muav_mec.errors import InputError
@@ -160,13 +161,6 @@ def _check_values(table: Table, longest_s: float) -> None:
         if name.startswith("deadline_s"):
             for device in np.flatnonzero(column > longest_s)[:1]:
                 raise table.fault(device, f"{name}: {overlong(column[device], longest_s)}")
-
-
-def overlong(deadline_s: float, longest_s: float) -> str:
-    return (
-        f"{deadline_s:g} s is over the {longest_s:g} s that these slots allow; "
-        f"for milliseconds write {deadline_s / 1000:g}, or raise slot_s"
-    )
 
 
 def _ends(table: Table, name: str, common: _Pair) -> NDArray[np.floating] | None:
