@@ -24,6 +24,7 @@ class VisualizerNode(BaseNode[VisualizerParameters]):
         self._scene = SceneMarkers(
             config.scenario, config.margins, self.settings.trail_points, config.endless
         )
+        self._airframe = config.scenario.uavs.airframe
         self._tf = self.create_publisher(TFMessage, "/tf", KEPT)
         self._markers = self.create_publisher(MarkerArray, topics.MARKERS, NEWEST)
         self.create_subscription(msg.Snapshot, topics.SNAPSHOT, self._on_snapshot, NEWEST)
@@ -37,7 +38,8 @@ class VisualizerNode(BaseNode[VisualizerParameters]):
                 header=snapshot.header,
                 child_frame_id=topics.body_frame(uav),
                 transform=Transform(
-                    translation=to_xyz(Vector3, position_m), rotation=to_quaternion(attitude(velocity_mps))
+                    translation=to_xyz(Vector3, position_m),
+                    rotation=to_quaternion(attitude(velocity_mps, self._airframe)),
                 ),
             )
             for uav, (position_m, velocity_mps) in enumerate(zip(positions_m, velocities_mps, strict=True))

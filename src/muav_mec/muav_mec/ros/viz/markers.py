@@ -91,7 +91,7 @@ class SceneMarkers:
         at, unit_m, outcome = self._at, self._unit_m, snapshot.outcome
         position_m = np.reshape(snapshot.fleet.position_m, (-1, 3))[uav]
         velocity_mps = np.reshape(snapshot.fleet.velocity_mps, (-1, 3))[uav]
-        rotation = attitude(velocity_mps)
+        rotation = attitude(velocity_mps, self._scenario.uavs.airframe)
         serves = snapshot.fleet.in_service[uav] and not snapshot.fleet.silent[uav]
         colour = _UAV_COLOURS[uav % len(_UAV_COLOURS)] if serves else _GREY
         p = parameters(self._scenario)
