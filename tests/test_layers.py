@@ -9,7 +9,8 @@ import muav_mec
 
 PACKAGE = Path(muav_mec.__file__).parent
 BASE = {"errors", "files", "folder_lock", "resources", "user_code", "numpy"}
-CONFIG = BASE | {"config", "pydantic", "pydantic_core", "pymap3d", "ruamel", "shapely"}
+FILE_FORMATS = {"fastkml", "gpxpy", "openpyxl", "pyproj"}
+CONFIG = BASE | FILE_FORMATS | {"config", "pydantic", "pydantic_core", "pymap3d", "ruamel", "shapely"}
 COMPILED = {"errors", "numpy", "numba", "filelock", "platformdirs"}
 MODEL = CONFIG | {"model", "compiled", "numba.extending"}
 SAFETY = MODEL | {"safety"}

@@ -29,11 +29,14 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- Ubuntu 24.04 lacks onnxruntime, a recent Numba, pydantic 2 and pymavlink: see docs/install.md. -->
+  <!-- Ubuntu 24.04 lacks onnxruntime, a recent Numba and fastkml, pydantic 2 and pymavlink: see docs/install.md. -->
   <exec_depend>python3-filelock</exec_depend>
+  <exec_depend>python3-gpxpy</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-openpyxl</exec_depend>
   <exec_depend>python3-pymap3d</exec_depend>
+  <exec_depend>python3-pyproj</exec_depend>
   <exec_depend>python3-ruamel.yaml</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-serial</exec_depend>

@@ -4,16 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import Field
 
-from muav_mec.config.schema import Section
+from muav_mec.config.layout import Place as Place
 
 MAX_REACH_M = 100e3  # From a frame's middle. The projection is true to 1 in 8,000 there.
-
-
-class Place(Section):
-    latitude_deg: float = Field(ge=-90, le=90)
-    longitude_deg: float = Field(ge=-180, le=180)
 
 
 def east_north_m(

@@ -4,14 +4,20 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from muav_mec.config.geodesy import Place
 from muav_mec.config.schema import Metres, NonNegative, Section
 
 MAX_DEVICES = 5_000
+MAX_NAME_LENGTH = 200
 
 _Fraction = Annotated[float, Field(ge=0, le=1)]
 _Parts = tuple[tuple[_Fraction, _Fraction], ...]
+_Names = tuple[Annotated[str, Field(max_length=MAX_NAME_LENGTH)], ...]
 _Factors = tuple[Annotated[float, Field(ge=0)], ...]
+
+
+class Place(Section):
+    latitude_deg: float = Field(ge=-90, le=90)
+    longitude_deg: float = Field(ge=-180, le=180)
 
 
 class Points(Section):
@@ -25,6 +31,7 @@ class Points(Section):
     position_m: tuple[tuple[Metres, Metres], ...] = Field(min_length=1, max_length=MAX_DEVICES)
     corner_m: tuple[float, float] = (0.0, 0.0)  # The area's south-west corner in the site's own metres.
     origin: Place | None = None  # Of those metres, for a site given in degrees.
+    name: _Names | None = None  # As the file has them: any text, perhaps empty or repeated.
     # Each device's range, as two fractions of the way through the range under `tasks`.
     bits_part: _Parts | None = None
     cycles_per_bit_part: _Parts | None = None
@@ -35,7 +42,7 @@ class Points(Section):
     @model_validator(mode="after")
     def _one_for_each(self) -> Self:
         for name, values in self:
-            per_point = name.endswith(("_part", "_factor")) and values is not None
+            per_point = name.endswith(("name", "_part", "_factor")) and values is not None
             if per_point and len(values) != len(self.position_m):
                 raise ValueError(f"'{name}' needs one entry for each position")
         return self
