@@ -245,9 +245,8 @@ def test_uavs_given_one_start_are_spread_around_it():
 @pytest.mark.parametrize(
     ("values", "words"),
     [
-        ({"safety__fence_m": [[0, 0], [9, 9], [9, 0], [0, 9]]}, "convex"),
-        ({"safety__fence_m": [[0, 0], [9, 0], [2, 2], [0, 9]]}, "convex"),
-        ({"safety__fence_m": [[0, 0], [5, 5], [9, 9]]}, "convex"),
+        ({"safety__fence_m": [[0, 0], [9, 9], [9, 0], [0, 9]]}, "sides cross"),
+        ({"safety__fence_m": [[0, 0], [5, 5], [9, 9]]}, "sides cross or overlap"),
         ({"safety__fence_m": [[0, 0], [2000, 0], [0, 9]]}, r"keep x within \[0, 1000\]"),
         (
             {"safety__fence_m": SQUARE, "uavs__count": 1, "uavs__start_m": [[5, 5, 60]]},

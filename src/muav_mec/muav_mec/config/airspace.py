@@ -1,19 +1,21 @@
-"""Where UAVs may be: inside the fence, and apart from each other."""
+"""The keys that say where UAVs may be: inside the fence, out of the no-fly zones, and apart.
+
+Every kernel imports this module, and is compiled again when a module that it imports at the top changes.
+So the geometry is imported where it is used.
+"""
 
 from functools import cache
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from muav_mec.config.schema import Metres, Section
-from muav_mec.errors import InputError
 
 Corners = tuple[tuple[float, float], ...]
 
-_GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))  # Turning by it fills a disc evenly.
-_SPIRAL_POINTS, _SPIRAL_PITCH = 5000, 0.2  # The pitch is in separations.
+MAX_CORNERS, MAX_ZONES = 128, 64
 
 
 class Fence(NamedTuple):
@@ -36,60 +38,35 @@ def fence_through(corners_m: Corners) -> Fence:
     return Fence(outward, (outward * points_m).sum(1))
 
 
-def _convex(corners_m: Corners) -> Corners:
-    if corners_m[0] == corners_m[-1]:  # Mapping tools close a polygon in this way.
-        corners_m = corners_m[:-1]
-    if len(set(corners_m)) < max(len(corners_m), 3):
-        raise ValueError("give three or more corners, each once")
-    fence, points_m = fence_through(corners_m), np.array(corners_m)
-    if fence.room_m(points_m).min() < -1e-6 or fence.room_m(points_m.mean(0)).min() < 1e-3:
-        raise ValueError("should be a convex polygon; give the corners in order, with no dent or crossing")
-    return corners_m
+def _simple(corners_m: Corners) -> Corners:
+    from muav_mec.config.geofence import simple_polygon
+
+    return simple_polygon(corners_m)
+
+
+def _list_of_polygons(zones: Any) -> Any:
+    match zones:
+        case [[int() | float(), *_], *_]:
+            raise ValueError(
+                "should be a list of polygons; put one more pair of brackets around a single one"
+            )
+    return zones
 
 
 Polygon = Annotated[
-    tuple[tuple[Metres, Metres], ...], Field(min_length=3, max_length=64), AfterValidator(_convex)
+    tuple[tuple[Metres, Metres], ...], Field(min_length=3, max_length=MAX_CORNERS), AfterValidator(_simple)
 ]
+Zones = Annotated[tuple[Polygon, ...], Field(max_length=MAX_ZONES), BeforeValidator(_list_of_polygons)]
 
 
 class Safety(Section):
     fence_m: Polygon | None = Field(
-        None, description="3 to 64 corners [[x, y], ...] of a convex fence; null is the area's edge"
+        None, description=f"3 to {MAX_CORNERS} corners [[x, y], ...] of the fence; null is the area's edge"
     )
+    no_fly_m: Zones = Field((), description="Polygons [[[x, y], ...], ...] that no UAV enters")
     separation_m: float = Field(
         10.0, ge=0, le=10_000, description="Least distance between UAVs, at the start too"
     )
     battery_reserve: float = Field(
         0.15, ge=0, lt=1, description="Share of the battery with which a UAV reaches home"
     )
-
-
-def settle(corners_m: Corners, separation_m: float, wanted_m: NDArray[np.floating]) -> NDArray[np.floating]:
-    """[uav, 3] start positions. One outside the fence, or too near an earlier one, takes a free spot."""
-    fence, middle_m = fence_through(corners_m), np.mean(corners_m, axis=0)
-    start_m = wanted_m.copy()
-    if (outside := fence.room_m(start_m).min(1) < 0).any():
-        inner_m = fence.room_m(middle_m)
-        overshoot = ((inner_m - fence.room_m(start_m[outside])) / inner_m).max(1, keepdims=True)
-        start_m[outside, :2] = middle_m + (start_m[outside, :2] - middle_m) / (overshoot * (1 + 1e-6))
-    for uav in range(1, len(start_m)):
-        if _clear(start_m[uav, None], start_m[:uav], separation_m)[0]:
-            continue
-        turn = np.arange(_SPIRAL_POINTS)
-        around = np.stack([np.cos(turn * _GOLDEN_ANGLE), np.sin(turn * _GOLDEN_ANGLE), 0 * turn], axis=1)
-        spots_m = start_m[uav] + around * (_SPIRAL_PITCH * separation_m * np.sqrt(turn))[:, None]
-        spots_m = spots_m[fence.room_m(spots_m).min(1) >= 0]
-        spots_m = spots_m[_clear(spots_m, start_m[:uav], separation_m)]
-        if not len(spots_m):
-            raise InputError(
-                f"safety.separation_m: no room to start {len(start_m)} UAVs {separation_m:g} m apart; "
-                "lower it, or widen the area or the fence"
-            )
-        start_m[uav] = spots_m[0]
-    return start_m
-
-
-def _clear(
-    spots_m: NDArray[np.floating], taken_m: NDArray[np.floating], separation_m: float
-) -> NDArray[np.bool_]:
-    return np.asarray(((spots_m[:, None] - taken_m) ** 2).sum(-1).min(1) >= separation_m**2)

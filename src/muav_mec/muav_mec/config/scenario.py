@@ -7,11 +7,10 @@ import itertools
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationInfo, field_validator, model_validator
 
 from muav_mec.config.airframe import Airframe
-from muav_mec.config.airspace import Corners, Safety, fence_through
+from muav_mec.config.airspace import Corners, Safety
 from muav_mec.config.channel import PathLoss
 from muav_mec.config.faults import Fault
 from muav_mec.config.layout import MAX_DEVICES as MAX_DEVICES
@@ -264,13 +263,9 @@ class Scenario(Section):
 
     @model_validator(mode="after")
     def _check_fence_and_faults(self) -> Self:
-        if not ((np.array(self.fence_m) >= 0) & (np.array(self.fence_m) <= self.extent_m)).all():
-            raise ValueError(
-                "safety.fence_m: keep x within [0, {:g}] and y within [0, {:g}]".format(*self.extent_m)
-            )
-        for index, position_m in enumerate(self.uavs.start_m or ()):
-            if fence_through(self.fence_m).room_m(np.array(position_m)).min() < -1e-6:
-                raise ValueError(f"uavs.start_m[{index}]: is outside safety.fence_m; move it in")
+        from muav_mec.config.geofence import check_airspace  # At the top, every kernel would depend on it.
+
+        check_airspace(self)
         for index, fault in enumerate(self.faults):
             if fault.uav is not None and fault.uav >= self.uavs.count:
                 raise ValueError(

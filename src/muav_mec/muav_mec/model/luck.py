@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator, SeedSequence
 
-from muav_mec.config.airspace import settle
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array, Floats2, Floats3
 from muav_mec.model.path_loss import DECIBELS_PER_NEPER
@@ -167,6 +166,8 @@ def place_devices(scenario: Scenario, generator: Generator) -> Places:
 
 def place_uavs(scenario: Scenario, generator: Generator) -> Array:
     """[uav, 3]"""
+    from muav_mec.config.start_positions import settle  # At the top, kernels would depend on it.
+
     uavs, fence_m = scenario.uavs, scenario.fence_m
     if uavs.start_m is None:
         (east_m, north_m), (low_m, high_m) = zip(*fence_m, strict=True), uavs.altitude_m
@@ -174,4 +175,4 @@ def place_uavs(scenario: Scenario, generator: Generator) -> Array:
         wanted_m = generator.uniform(*box_m, (uavs.count, 3))
     else:
         wanted_m = np.resize(uavs.start_m, (uavs.count, 3))
-    return settle(fence_m, scenario.safety.separation_m, wanted_m)
+    return settle(scenario, wanted_m)
