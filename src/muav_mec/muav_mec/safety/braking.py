@@ -1,13 +1,18 @@
 """How far a UAV travels before it is at rest: the path that must always be free."""
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from muav_mec.compiled import jit
-from muav_mec.config.fleet_file import Limits
 from muav_mec.model.mobility import braking_time_s
 from muav_mec.model.parameters import Parameters
 
+if TYPE_CHECKING:  # Otherwise the kernels would be compiled again whenever the fleet file's reader changes.
+    from muav_mec.config.fleet_file import Limits
+
+# Of the margin and the reaction time. A real vehicle is slowed this much sooner than it must be, or its lag
+# and the noise in its pose would bring on a full stop several times a second.
+CUSHION = 0.5
 FRESH_S = 0.4  # In flight, a pose or a policy's wish that is older than this is stale.
 _LAG_S = 0.6  # From a zero setpoint to full braking. ArduCopter's stop from 10 m/s amounts to 0.45.
 
@@ -20,7 +25,7 @@ class Margins(NamedTuple):
     fresh_s: float = 0.0  # An older pose is that of a silent UAV.
 
 
-def in_flight(limits: Limits) -> Margins:
+def in_flight(limits: "Limits") -> Margins:
     """With time for a vehicle whose companion dies to fly on until its autopilot stops it."""
     return Margins(limits.setpoint_timeout_s + _LAG_S, limits.position_error_m, FRESH_S)
 
@@ -40,6 +45,17 @@ def apart_m(p: Parameters, margins: Margins) -> float:
 def stopping_s(p: Parameters, margins: Margins, speed_mps: float) -> float:
     """A UAV that is told to stop comes to rest at most its velocity times this further on."""
     return margins.reaction_s + braking_time_s(speed_mps, p.acceleration_mps2)
+
+
+@jit
+def horizon_s(p: Parameters, margins: Margins, speed_mps: float) -> float:
+    """As `stopping_s`, for a UAV that is told to stop only in the next slot."""
+    return p.slot_s + stopping_s(p, margins, speed_mps)
+
+
+@jit
+def cushioned_horizon_s(p: Parameters, margins: Margins, speed_mps: float) -> float:
+    return horizon_s(p, margins, speed_mps) + CUSHION * margins.reaction_s
 
 
 @jit

@@ -1,13 +1,14 @@
 """From the velocity that a policy wants to one that is safe."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from muav_mec.compiled import borrowing, jit, kernel
 from muav_mec.config.airspace import fence_through
 from muav_mec.config.scenario import Scenario
-from muav_mec.model.arrays import Array, Doubles2, Doubles3, Floats3, Ints2
+from muav_mec.model.arrays import Array, Doubles1, Doubles2, Doubles3, Floats3, Ints2
 from muav_mec.model.elementwise import clip
 from muav_mec.model.mobility import next_velocity_mps
 from muav_mec.model.parameters import Parameters, parameters
@@ -18,51 +19,73 @@ from muav_mec.model.vectors import (
     length,
     plus,
     scaled,
+    shorten,
     shorten_level_and_vertical,
     store,
     vector,
 )
-from muav_mec.safety.braking import Margins, stopping_s
-from muav_mec.safety.half_spaces import PeerStates, add_fence, add_peers
-from muav_mec.safety.homing import Phase, band_m, way_home
+from muav_mec.safety.braking import CUSHION, Margins, cushioned_horizon_s, horizon_s
+from muav_mec.safety.half_spaces import DETOURS, SIDES, PeerStates, add_fence, add_peers
+from muav_mec.safety.homing import Phase, band_m, is_below_band, way_home
+
+if TYPE_CHECKING:
+    from muav_mec.safety.routing import Router
 
 _PASSES = 4  # Each slides the velocity along one more plane.
 _ROUNDING_M = 1e-3  # Kept from every plane, so that a float32 command never crosses one.
 _SIDESTEP = 0.5  # Of the speed that a plane takes away. It gets a UAV home past a peer that is dead ahead.
-# Of the margin and the reaction time. A real vehicle is slowed this much sooner than it must be, or its lag
-# and the noise in its pose would bring on a full stop several times a second.
-_CUSHION = 0.5
 
 
 class SafetyFilter:
     """The filter of each UAV in `home_m` [batch, own, 2 or 3], which starts at UAV `first_uav`.
 
-    Each reads only its own battery and wish, and the beacons. `phase` [batch, own] is all that it remembers.
+    Each reads only its own battery and wish, and the beacons. It remembers `phase` [batch, own], and the
+    detour that it is on. `doubt_m` [uav] is how much further than usual each position may be off.
     """
 
-    def __init__(self, scenario: Scenario, margins: Margins, home_m: Array, first_uav: int = 0) -> None:
-        self._constants = (
-            parameters(scenario),
-            margins,
-            np.column_stack(fence_through(scenario.fence_m)),
-            first_uav,
-        )
-        self._home_m = np.array(home_m[..., :2], float, order="C")
+    def __init__(
+        self,
+        scenario: Scenario,
+        margins: Margins,
+        home_m: Array,
+        first_uav: int = 0,
+        doubt_m: Doubles1 | None = None,
+    ) -> None:
+        from muav_mec.config.geofence import geofence_of  # At the top, the kernel would depend on it.
+
+        p, geofence = parameters(scenario), geofence_of(scenario)
         self.phase = np.full(home_m.shape[:2], Phase.FOLLOWING.value)
+        # Among zones this is a point as far away as the route is long, in the direction of its first leg.
+        self.aim_m = np.array(home_m[..., :2], float, order="C")
+        self._router: Router | None = None
+        if geofence.is_convex:
+            fences = np.column_stack(fence_through(scenario.fence_m))[None]
+            guidance = np.array([[fences.shape[1], 0]])
+        else:
+            from muav_mec.safety import routing  # With shapely and a kernel, which no other scenario needs.
+
+            self._router = routing.Router(p, margins, geofence, self.aim_m, first_uav)
+            fences, guidance = self._router.fences, self._router.guidance
+        doubt_m = np.zeros(scenario.uavs.count) if doubt_m is None else doubt_m
+        self._shape = (*self.phase.shape, scenario.uavs.count)
+        self._constants = (p, margins, fences, guidance, first_uav, self.aim_m, doubt_m)
 
     def step(self, fleet: PeerStates, battery_j: Doubles2, wanted_mps: Floats3) -> Floats3:
         """[batch, own, 3] the commands."""
+        if self._router:
+            wanted_mps = self._router.route(fleet, self.phase, wanted_mps)
         command_mps = np.zeros(wanted_mps.shape, np.float32)
-        _filter(
-            (*self.phase.shape, fleet.age_s.shape[1]), *self._constants, self._home_m, self.phase, fleet,
-            battery_j, wanted_mps, command_mps,
-        )  # fmt: skip
+        _filter(self._shape, *self._constants, self.phase, fleet, battery_j, wanted_mps, command_mps)
         return command_mps
 
-
-@jit
-def _horizon_s(p: Parameters, margins: Margins, speed_mps: float) -> float:
-    return p.slot_s + stopping_s(p, margins, speed_mps)
+    def confine(self, fleet: PeerStates, wanted_mps: Floats3) -> Floats3:
+        """As `step`, but with no way home and no detour. It remembers nothing."""
+        if self._router:
+            self._router.enclose(fleet)
+        following, full_j = np.zeros_like(self.phase), np.full(self.phase.shape, math.inf)
+        command_mps = np.zeros(wanted_mps.shape, np.float32)
+        _filter(self._shape, *self._constants, following, fleet, full_j, wanted_mps, command_mps)
+        return command_mps
 
 
 @jit
@@ -83,19 +106,17 @@ def _slide(
     sidestep: bool,
 ) -> Vector:
     """Take away as much speed towards each plane as the UAV could not stop from."""
-    horizon_s = (
-        _horizon_s(p, margins, max(length(velocity_mps), length(flown_mps))) + _CUSHION * margins.reaction_s
-    )
-    (low_m, high_m), cushion_m = band_m(p, margins), _CUSHION * margins.position_m
+    ahead_s = cushioned_horizon_s(p, margins, max(length(velocity_mps), length(flown_mps)))
+    (low_m, high_m), cushion_m = band_m(p, margins), CUSHION * margins.position_m
     band_cushion_m = min(cushion_m, (high_m - low_m) / 2)
-    least_mps = (low_m + band_cushion_m - altitude_m) / horizon_s
-    most_mps = (high_m - band_cushion_m - altitude_m) / horizon_s
+    least_mps = (low_m + band_cushion_m - altitude_m) / ahead_s
+    most_mps = (high_m - band_cushion_m - altitude_m) / ahead_s
     for turn in range(_PASSES + 1):
         velocity_mps = velocity_mps[0], velocity_mps[1], clip(velocity_mps[2], least_mps, most_mps)
         excess_mps, outward = 0.0, ZERO
         for half_space in half_spaces:
             over_mps = (
-                dot(vector(half_space), velocity_mps) - (half_space[3] - cushion_m - _ROUNDING_M) / horizon_s
+                dot(vector(half_space), velocity_mps) - (half_space[3] - cushion_m - _ROUNDING_M) / ahead_s
             )
             if over_mps > excess_mps:
                 excess_mps, outward = over_mps, vector(half_space)
@@ -106,11 +127,21 @@ def _slide(
 
 
 @borrowing
+def _straight_up(p: Parameters, margins: Margins, half_spaces: Doubles2, climb_mps: float) -> Vector:
+    ahead_s = cushioned_horizon_s(p, margins, abs(climb_mps))
+    for half_space in half_spaces:
+        if half_space[2] > 0:
+            room_m = max(half_space[3] - _ROUNDING_M, 0.0)
+            climb_mps = min(climb_mps, room_m / (half_space[2] * ahead_s))
+    return 0.0, 0.0, climb_mps
+
+
+@borrowing
 def _stops_short(
     p: Parameters, margins: Margins, half_spaces: Doubles2, altitude_m: float, velocity_mps: Vector
 ) -> bool:
     path_m, (low_m, high_m) = (
-        scaled(velocity_mps, _horizon_s(p, margins, length(velocity_mps))),
+        scaled(velocity_mps, horizon_s(p, margins, length(velocity_mps))),
         band_m(p, margins),
     )
     headroom_m = high_m - altitude_m if path_m[2] > 0 else altitude_m - low_m
@@ -125,25 +156,28 @@ def _filter(
     episode: int,
     p: Parameters,
     margins: Margins,
-    fence: Doubles2,
+    fences: Doubles3,
+    guidance: Ints2,
     first_uav: int,
     home_m: Doubles3,
+    doubt_m: Doubles1,
     phase: Ints2,
     fleet: PeerStates,
     battery_j: Doubles2,
     wanted_mps: Floats3,
     command_mps: Floats3,
 ) -> None:
-    uavs = fleet.age_s.shape[1]
+    """`fences` and `guidance` have one row for all UAVs, or one for each."""
+    uavs, owns = fleet.age_s.shape[1], phase.shape[1]
     for uav in range(uavs):
         pose = length(vector(fleet.position_m[episode, uav])) + length(
             vector(fleet.velocity_mps[episode, uav])
         )
         if not math.isfinite(pose + fleet.age_s[episode, uav]):
             return
-    rows = np.empty((len(fence) + uavs, 4))
-    for own in range(phase.shape[1]):
-        at, uav = (episode, own), first_uav + own
+    rows = np.empty((fences.shape[1] + uavs, 4))
+    for own in range(owns):
+        at, uav, cell = (episode, own), first_uav + own, min(episode * owns + own, len(fences) - 1)
         position_m, flown_mps = (
             vector(fleet.position_m[episode, uav]),
             vector(fleet.velocity_mps[episode, uav]),
@@ -156,14 +190,32 @@ def _filter(
         if not returning and math.isfinite(length(vector(wanted_mps[at]))):
             velocity_mps = vector(wanted_mps[at])
 
-        count, trapped = add_peers(
-            episode, p, margins, fleet, uav, rows, add_fence(fence, margins, position_m, rows)
-        )
+        # A doubt must not keep a UAV from a pad that is near a wall.
+        margin_m = margins.position_m + (0.0 if returning else doubt_m[uav])
+        sides, beyond = add_fence(fences[cell, : guidance[cell, SIDES]], margin_m, position_m, rows)
+        count, trapped = add_peers(episode, p, margins, fleet, doubt_m, uav, rows, sides)
+        if trapped or fleet.age_s[episode, uav] > margins.fresh_s:
+            continue
+        half_spaces, altitude_m = rows[:count], position_m[2]
+        sidestep = returning or guidance[cell, DETOURS] != 0
+        climbs_first = is_below_band(p, margins, altitude_m)
+        if beyond or climbs_first:
+            velocity_mps = 0.0, 0.0, velocity_mps[2]
         velocity_mps = shorten_level_and_vertical(velocity_mps, p.speed_mps, p.climb_mps)
-        velocity_mps = _slide(p, margins, rows[:count], position_m[2], velocity_mps, flown_mps, returning)
-        # Both must stop short: what the UAV flies next, and the command, which it may be left with.
-        free = fleet.age_s[episode, uav] <= margins.fresh_s and not trapped
-        for outcome_mps in (velocity_mps, next_velocity_mps(p, flown_mps, velocity_mps)):
-            free &= _stops_short(p, margins, rows[:count], position_m[2], outcome_mps)
-        if free:
-            store(command_mps[at], velocity_mps)
+        for retreats in (False, True):
+            velocity_mps = _slide(p, margins, half_spaces, altitude_m, velocity_mps, flown_mps, sidestep)
+            if climbs_first and not beyond:
+                velocity_mps = _straight_up(p, margins, half_spaces, velocity_mps[2])
+            if retreats:
+                velocity_mps = shorten(velocity_mps, p.acceleration_mps2 * margins.reaction_s)
+            # Both must stop short: the command, which the UAV may be left with, and what it flies next.
+            free = _stops_short(p, margins, half_spaces, altitude_m, velocity_mps)
+            next_mps = next_velocity_mps(p, flown_mps, velocity_mps)
+            if free and (retreats or _stops_short(p, margins, half_spaces, altitude_m, next_mps)):
+                store(command_mps[at], velocity_mps)
+                break
+            # So it must brake. But a real vehicle that is told zero may drift on, and so it is told to back
+            # away from what is too near. It does so slowly, which costs under half the reaction time.
+            if margins.reaction_s == 0:
+                break
+            velocity_mps, sidestep = ZERO, False

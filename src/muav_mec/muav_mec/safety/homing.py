@@ -10,6 +10,7 @@ from muav_mec.model.vectors import ZERO, Vector, length, level_length, minus
 from muav_mec.safety.braking import Margins, apart_m
 
 _ARRIVED_M = 1.0
+_BELOW_M = 0.01  # Less than this under the floor is rounding.
 _SETTLING_S = 1.0
 _LAYER_SPACING = 1.2  # In separations, so that UAVs pass over each other without slowing.
 _SLOWEST_MPS = 0.1  # Keeps the time to get home finite for a UAV that may not move.
@@ -32,6 +33,18 @@ def band_m(p: Parameters, margins: Margins) -> tuple[float, float]:
 
 
 @jit
+def return_altitude_m(p: Parameters, margins: Margins, uav: int, uavs: int) -> float:
+    """From the floor up, and above the floor itself, where serving UAVs gather."""
+    low_m, high_m = band_m(p, margins)
+    return low_m + (uav + 1) * min(_LAYER_SPACING * apart_m(p, margins), (high_m - low_m) / uavs)
+
+
+@jit
+def is_below_band(p: Parameters, margins: Margins, altitude_m: float) -> bool:
+    return altitude_m < band_m(p, margins)[0] - margins.position_m - _BELOW_M
+
+
+@jit
 def way_home(
     p: Parameters,
     margins: Margins,
@@ -43,9 +56,7 @@ def way_home(
     battery_j: float,
 ) -> tuple[int, Vector]:
     """The UAV's next phase, and the velocity that it wants unless that is FOLLOWING."""
-    low_m, high_m = band_m(p, margins)
-    # From the floor up, and above the floor itself, where serving UAVs gather.
-    altitude_m = low_m + (uav + 1) * min(_LAYER_SPACING * apart_m(p, margins), (high_m - low_m) / uavs)
+    low_m, altitude_m = band_m(p, margins)[0], return_altitude_m(p, margins, uav, uavs)
     if phase == Phase.FOLLOWING:
         vertical_m = abs(altitude_m - position_m[2]) + (altitude_m - low_m)
         home_s = level_length(minus(home_m, position_m)) / max(p.speed_mps, _SLOWEST_MPS)
@@ -54,12 +65,12 @@ def way_home(
             return phase, ZERO
         phase += 1
     elif phase < Phase.AT_HOME:
-        to_go_m = length(_offset_m(phase, position_m, home_m, altitude_m, low_m))
+        to_go_m = length(leg_m(phase, position_m, home_m, altitude_m, low_m))
         phase += to_go_m < _ARRIVED_M + 2 * margins.position_m
 
     # The altitude is kept for itself, however far there is still to go.
     offset_m, least_s = (
-        _offset_m(phase, position_m, home_m, altitude_m, low_m),
+        leg_m(phase, position_m, home_m, altitude_m, low_m),
         _SETTLING_S + margins.reaction_s,
     )
     level_s = approach_time_s(p, level_length(offset_m), least_s)
@@ -68,6 +79,7 @@ def way_home(
 
 
 @jit
-def _offset_m(phase: int, position_m: Vector, home_m: Vector, altitude_m: float, floor_m: float) -> Vector:
+def leg_m(phase: int, position_m: Vector, home_m: Vector, altitude_m: float, floor_m: float) -> Vector:
+    """From the UAV to where its phase ends."""
     east_m, north_m, _ = home_m if phase >= Phase.TO_HOME else position_m
     return minus((east_m, north_m, floor_m if phase >= Phase.DESCENDING else altitude_m), position_m)

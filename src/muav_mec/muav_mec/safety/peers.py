@@ -1,12 +1,15 @@
 """What one UAV remembers of its peers: where each was when last heard, and which the operator has cleared."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from muav_mec.compiled import kernel
-from muav_mec.model.arrays import Doubles1, Doubles2, Doubles3
+from muav_mec.model.arrays import Array, Doubles1, Doubles2, Doubles3
 from muav_mec.model.records import ABSENT_M
 from muav_mec.model.vectors import store, vector
 from muav_mec.safety.half_spaces import PeerStates
+
+_MOST_DOUBT_M = 100.0  # Also for a doubt that is not a number. An autopilot gives up its position far sooner.
 
 
 class PeerTracker:
@@ -15,6 +18,9 @@ class PeerTracker:
         self._position_m, self._velocity_mps = np.zeros((1, uavs, 3)), np.zeros((1, uavs, 3))
         self._heard_s = np.full((1, uavs), -np.inf)
         self._cleared: set[int] = set()
+        self.doubt_m = np.zeros(uavs)
+        self.piloted: set[int] = set()
+        self.claims_m: dict[int, Array] = {}
 
     def hear(self, position_m: Doubles3, velocity_mps: Doubles3, age_s: Doubles1, now_s: float) -> None:
         """Take in poses [1, uav, 3]. One of infinite age is no news."""
@@ -23,6 +29,20 @@ class PeerTracker:
         )
         if self._cleared:
             self._cleared = {uav for uav in self._cleared if age_s[uav] > self._fresh_s}
+
+    def tell(
+        self, uav: int, piloted: bool = False, doubt_m: float = 0.0, claim_m: ArrayLike | None = None
+    ) -> None:
+        """What a UAV says of itself, beside its pose.
+
+        A `piloted` one avoids nobody. `doubt_m` is how much further than usual its position may be off.
+        It needs the air over `claim_m`, east and north, between its altitude and the floor of the band.
+        """
+        self.doubt_m[uav] = max(doubt_m, 0.0) if doubt_m < _MOST_DOUBT_M else _MOST_DOUBT_M
+        (self.piloted.add if piloted else self.piloted.discard)(uav)
+        self.claims_m.pop(uav, None)
+        if claim_m is not None and np.isfinite(claim_m).all():
+            self.claims_m[uav] = np.array(claim_m, float)[:2]
 
     def silent_peers(self, own: int, now_s: float) -> list[int]:
         silent = np.flatnonzero(now_s - self._heard_s > self._fresh_s).tolist()
