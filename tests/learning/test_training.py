@@ -143,7 +143,7 @@ def test_an_existing_run_is_never_overwritten(run, cli, words, message):
         ("vary: {uavs.count: [5, 3]}", [], "backwards"),
         ("{}", ["--seconds", "nan"], "seconds: should be a finite number"),
         ("{}", ["--device", "cuda:99"], "CUDA devices here; use cpu"),
-        ("{}", ["--network", "deep"], "network: should be 'set' or 'flat'"),
+        ("{}", ["--network", "deep"], "there is no 'deep'; give set, flat or FILE.py:Class"),
         ("{}", ["--clock", "sun"], "clock: should be 'wall' or 'cpu'"),
         ("{}", ["--resume"], "no such checkpoint"),
     ],
@@ -214,7 +214,7 @@ def test_a_shipped_model_was_made_by_the_shipped_recipe(path):
     else:
         job = make_job(path.stem)
     assert metadata["muav_mec.command"] == job.command
-    assert json.loads(metadata["muav_mec.settings"]).items() <= job.settings.model_dump(mode="json").items()
+    assert job.settings == type(job.settings).model_validate_json(metadata["muav_mec.settings"])
     assert job.scenario == type(job.scenario).model_validate_json(metadata["muav_mec.scenario"])
 
 

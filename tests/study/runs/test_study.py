@@ -91,6 +91,8 @@ sweeps: [{key: uavs.count, values: [2, 3], only: [nearest]}]
     assert "Raises on congested, seed 2: FAILED: ArithmeticError: the loss is <nan>" in again.stderr
     assert "Dies on congested, seed 1: FAILED: its process ended with signal 9" in again.stderr
     assert 'File "faulty.py", line 5' in next(runs.glob("Raises-*.error.txt")).read_text()
+    for file in filter(Path.is_file, out.rglob("*")):
+        assert not any(str(folder).encode() in file.read_bytes() for folder in (tmp_path, ROOT)), file
 
     rows, scenario = read_rows(out / "results.csv"), load_scenario("congested", ["slots=10"])
     assert [row["status"] for row in rows] == ["finished"] * 2 + ["failed"] * 4 + ["finished"] * 4
@@ -153,7 +155,7 @@ def test_a_study_on_two_ray_nodes_needs_no_shared_disk(tmp_path):
         ("learners: [{settings: {steps: 3}}]", [], "a study gives this under budget"),
         ("learners: [{settings: {episodes: 40}}]", [], "env_steps: one round plays 200"),
         ("learners: [{settings: {vary: {uavs.count: [2, 3]}}}]", [], "give a budget other than env_steps"),
-        ("learners: ['ddpg.py:DDPG']", [], "has no class 'DDPG'; its classes are: Ddpg"),
+        ("learners: ['ddpg.py:DDPG']", [], "has no class 'DDPG'; write ddpg.py:NAME with Ddpg"),
         ("learners: ['absent.py:A']", [], "absent.py: cannot be read"),
         ("learners: [ppo]\nformat: 2", [], "upgrade muav_mec"),
         ("learners: [ppo]\nreferences: [planer]", [], "planer: no such policy"),

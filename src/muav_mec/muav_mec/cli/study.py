@@ -71,7 +71,7 @@ def _work(grid: "StudyGrid", store: "Store", args: argparse.Namespace) -> dict[s
     """Do the tasks that have no result; return the causes of failure."""
     from muav_mec.study.runs.cluster import run_on_ray
     from muav_mec.study.runs.local import run_locally
-    from muav_mec.study.runs.store import write_text
+    from muav_mec.study.runs.store import without_folders
 
     tasks, failures = grid.tasks(), {}
     to_do = [task for task, _ in tasks.values() if not store.result(task)]
@@ -85,8 +85,8 @@ def _work(grid: "StudyGrid", store: "Store", args: argparse.Namespace) -> dict[s
         for number, (task, outcome) in enumerate(outcomes, done + 1):
             _, description = tasks[task.name]
             if isinstance(outcome, str):
-                write_text(store.error_path(task), outcome)
-                failures[description] = outcome.strip().splitlines()[-1]
+                store.save_error(task, outcome)
+                failures[description] = without_folders(outcome).strip().splitlines()[-1]
                 status = f"FAILED: {failures[description]} (see {store.error_path(task)})"
             else:
                 store.save(task, outcome)

@@ -13,6 +13,7 @@ from muav_mec.config.scenario import MAX_DEVICES, Scenario
 from muav_mec.errors import ExportError
 from muav_mec.files import atomic_write, check_writable, protect_foreign_file
 from muav_mec.learning.networks.actor import Actor
+from muav_mec.learning.provenance import is_telling, public_command, public_scenario
 from muav_mec.learning.randomisation import compress
 from muav_mec.learning.storage.checkpoint import Checkpoint
 from muav_mec.learning.torch_policy import TorchPolicy
@@ -37,11 +38,6 @@ def _is_policy(path: Path) -> bool:
     return FORMAT_KEY in _metadata(path)
 
 
-def trained_scenario(path: Path) -> Scenario:
-    """The scenario of the run from which a policy was exported."""
-    return Scenario.model_validate_json(_metadata(path)["muav_mec.scenario"])
-
-
 def _metadata(path: Path) -> dict[str, str]:
     return {entry.key: entry.value for entry in onnx.load(path, load_external_data=False).metadata_props}
 
@@ -52,12 +48,13 @@ def export_policy(checkpoint: Checkpoint, path: Path) -> float:
     job, actor = checkpoint.job, checkpoint.best_actor().eval()
     one_size = job.scenario if job.settings.network == "flat" else None
     model = to_onnx(actor, one_size)
+    vary = {key: ends for key, ends in job.settings.vary.items() if not is_telling(key)}
     metadata = policy_metadata(actor.mapping) | {
-        "muav_mec.scenario": job.scenario.model_dump_json(),
-        "muav_mec.settings": job.settings.model_dump_json(),
+        "muav_mec.scenario": public_scenario(job.scenario).model_dump_json(),
+        "muav_mec.settings": job.settings.model_copy(update={"vary": vary}).model_dump_json(),
         "muav_mec.seed": str(job.seed),
         "muav_mec.steps": str(checkpoint.steps),
-        "muav_mec.command": job.command,
+        "muav_mec.command": public_command(job.command),
     }
     onnx.helper.set_model_props(model, metadata)
     content = model.SerializeToString()

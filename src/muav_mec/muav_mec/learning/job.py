@@ -9,10 +9,11 @@ from pydantic import Field
 
 from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import Section, read_yaml, validate
-from muav_mec.learning.own_algorithm import read_algorithm
+from muav_mec.learning.provenance import public_command
 from muav_mec.learning.randomisation import check_trainable
 from muav_mec.learning.settings import Settings, settings_from, shipped_recipe
 from muav_mec.model.scenario import load_scenario
+from muav_mec.user_code import is_reference
 
 
 class Job(Section):
@@ -23,7 +24,6 @@ class Job(Section):
     seconds: float | None = Field(gt=0)
     clock: Literal["wall", "cpu"] = "wall"  # cpu: the process's own time, spent on rollouts and updates.
     command: str
-    code: str = Field("", exclude=True, repr=False)  # Of a user's own algorithm.
 
     def progress(self, steps: int, seconds: float) -> float:
         """From 0 to 1."""
@@ -46,19 +46,22 @@ def make_job(
     clock: str | None = None,
 ) -> Job:
     """Read and check everything that a run needs. With no budget given, the settings' steps are taken."""
-    algorithm, code = read_algorithm(algorithm, Path())
     chosen = {name: value for name, value in (("algorithm", algorithm), ("network", network)) if value}
     # File names only: a policy is passed around, and should not tell where its author keeps things.
     options: list[tuple[str, object]] = [("scenario", Path(scenario).name)]
     options += [*(("set", override) for override in overrides)]
-    options += [*chosen.items(), ("seed", seed), ("settings", settings and settings.name)]
+    options += [(name, Path(value).name) for name, value in chosen.items()]
+    options += [("seed", seed), ("settings", settings and settings.name)]
     options += [("steps", steps), ("seconds", seconds), ("clock", clock)]
     argv = [word for name, value in options if value is not None for word in (f"--{name}", str(value))]
+    # An option's file is found from the working folder, and not from that of the settings.
+    chosen = {
+        name: str(Path(value).absolute()) if is_reference(value) else value for name, value in chosen.items()
+    }
     if settings:
         given = read_yaml(settings)
-        if isinstance(given, dict) and "algorithm" in given and not algorithm:
-            given["algorithm"], code = read_algorithm(given["algorithm"], settings.parent)
-        recipe = settings_from(given | chosen if isinstance(given, dict) else given, str(settings))
+        given = given | chosen if isinstance(given, dict) else given
+        recipe = settings_from(given, str(settings), folder=settings.parent)
     else:
         recipe = settings_from(chosen, "options", shipped_recipe(scenario))
     fields = {
@@ -68,8 +71,7 @@ def make_job(
         "steps": recipe.steps if steps is None and seconds is None else steps,
         "seconds": seconds,
         "clock": clock or "wall",
-        "command": shlex.join(["muav-mec", "train", *argv, "--out", "DIR"]),
-        "code": code,
+        "command": public_command(shlex.join(["muav-mec", "train", *argv, "--out", "DIR"])),
     }
     job = validate(Job, fields, "options")
     check_trainable(job.scenario, job.settings)

@@ -31,7 +31,7 @@ class Learner(nn.Module):
     def __init__(self, settings: Settings, scenario: Scenario) -> None:
         super().__init__()
         self.settings, self.actor = settings, make_actor(settings, scenario.devices.count)
-        told = self.model_input and self.action_values and settings.network == "set"
+        told = self.model_input and self.action_values and settings.network != "flat"
         self.critics: Any = (
             ModelCritics(settings) if told else PlainCritics(settings, scenario, self.action_values)
         )

@@ -12,7 +12,6 @@ from muav_mec.folder_lock import is_unused, locked_folder
 from muav_mec.learning.curve import draw_curve
 from muav_mec.learning.export import export_policy
 from muav_mec.learning.job import Job
-from muav_mec.learning.own_algorithm import is_own
 from muav_mec.learning.storage.checkpoint import CHECKPOINT_NAME, Checkpoint, find_checkpoint, load_checkpoint
 from muav_mec.learning.trainer import Trainer, fresh_checkpoint
 from muav_mec.learning.validation import is_due
@@ -42,12 +41,13 @@ def train(
     resume: bool = False,
     device: str = "cpu",
     on_progress: Callable[[Progress], None] = lambda progress: None,
+    on_finish: Callable[[Job], None] = lambda job: None,
     should_stop: Callable[[], bool] = lambda: False,
 ) -> Path | None:
     """Train into the new or empty folder `out`, or resume there; return the policy, or None if stopped.
 
     With no `job`, the run in `out` is resumed as it was started. `on_progress` is called after each
-    round. However the run ends, its last finished round is on disk.
+    round, and `on_finish` after the export. However the run ends, its last finished round is on disk.
     """
 
     def tick() -> None:
@@ -69,6 +69,7 @@ def train(
         conditions = "those of the mix" if settings.mix else checkpoint.job.scenario.conditions()
         draw_curve(checkpoint.history, title, conditions, out / "learning_curve.png")
         export_policy(checkpoint, out / POLICY_NAME)
+    on_finish(checkpoint.job)
     return out / POLICY_NAME
 
 
@@ -114,19 +115,21 @@ def _started(job: Job, out: Path) -> Checkpoint:
 def _resumed(job: Job | None, out: Path) -> Checkpoint:
     checkpoint = load_checkpoint(out)
     if job is None:
-        if is_own(checkpoint.job.settings.algorithm):
+        try:
+            checkpoint.job.settings.check_code()
+        except InputError as error:
             raise InputError(
-                f"{out}: a checkpoint holds no code, and this run has an algorithm of your own; "
-                f"give its options again with --resume (it is `{checkpoint.job.command}`)"
-            )
+                f"{out}: {error}; give its options again with --resume (it is `{checkpoint.job.command}`)"
+            ) from None
         return checkpoint
+    asked, stored = job.model_dump(), checkpoint.job.model_dump()
     for name in ("scenario", "settings", "seed", "steps", "seconds", "clock"):
-        if getattr(job, name) != getattr(checkpoint.job, name):
+        if asked[name] != stored[name]:
             raise InputError(
                 f"{out}: this run differs in its {name} (it is `{checkpoint.job.command}`); "
                 "give only --out and --resume, or train in a new folder"
             )
-    checkpoint.job = checkpoint.job.model_copy(update={"code": job.code})
+    checkpoint.job = checkpoint.job.model_copy(update={"settings": job.settings})
     return checkpoint
 
 

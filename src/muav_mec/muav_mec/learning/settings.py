@@ -4,18 +4,20 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from muav_mec.config.loading import builtin_scenarios
-from muav_mec.config.schema import Format, Section, read_yaml, validate
-from muav_mec.learning.own_algorithm import is_own
+from muav_mec.config.schema import Format, Section, peek, read_yaml, validate
+from muav_mec.errors import InputError
 from muav_mec.policy.objective import Objective
 from muav_mec.resources import CONFIG_DIR
+from muav_mec.user_code import Code, is_reference, read_code, run_once
 
 RECIPE_DIR = CONFIG_DIR / "training"
 TUNED_DIR = RECIPE_DIR / "algorithms"
 ALGORITHMS = ("mu-sac", "td3", "ppo", "mu-sac-no-priors", "mu-sac-no-model")
 RANDOM = "random"
+CODE_KEYS = {"algorithm": "class", "network": "class", "objective.function": "function"}
 
 _Ends = tuple[float, float]
 
@@ -23,8 +25,8 @@ _Ends = tuple[float, float]
 class Settings(Section):
     format: Format = 1
     algorithm: str = "mu-sac"
-    # Flat also means plain critics, the linear mapping and the paper's reward.
-    network: Literal["set", "flat"] = "set"
+    # Or FILE.py:Class, or flat, which also means plain critics, the linear mapping and the paper's reward.
+    network: str = "set"
     steps: int = Field(3000, ge=0, le=10**9)  # Gradient updates.
     objective: Objective = Objective()
     # Dotted scenario keys, each with the two values to draw between.
@@ -51,6 +53,38 @@ class Settings(Section):
     gae_lambda: float = Field(0.9, ge=0, le=1)  # PPO
     validations: int | None = Field(None, ge=1, le=10_000)  # At most so many in a run; None: by rounds.
     options: dict[str, float] = Field(default_factory=dict)  # For a user's own algorithm.
+    _code: dict[str, Code] = PrivateAttr(default_factory=dict)  # By key. It is never stored.
+
+    @property
+    def code(self) -> list[Code]:
+        return list(self._code.values())
+
+    def check_code(self) -> None:
+        """Stored settings have only the names of a user's code, and those must start nothing."""
+        for key in self._references():
+            self._code_of(key)
+
+    def load(self, key: str) -> Any:
+        """The user's class or function that one of `CODE_KEYS` names."""
+        return run_once(self._code_of(key), CODE_KEYS[key])
+
+    def with_code(self, codes: Mapping[str, Code]) -> Self:
+        """A copy that has this code, and names it without its folders."""
+        names: dict[str, Any] = {key: code.reference for key, code in codes.items()}
+        if names.pop("objective.function", None):
+            names["objective"] = self.objective.with_code(codes["objective.function"])
+        settings = self.model_copy(update=names)
+        settings._code = dict(codes)
+        return settings
+
+    def _code_of(self, key: str) -> Code:
+        if key not in self._code:
+            raise InputError(f"a checkpoint holds no code, and this run's {key} is {self._references()[key]}")
+        return self._code[key]
+
+    def _references(self) -> dict[str, str]:
+        values = self.model_dump()
+        return {key: name for key in CODE_KEYS if is_reference(name := peek(values, key))}
 
     @property
     def mapping(self) -> str:
@@ -63,7 +97,9 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
-        if not is_own(self.algorithm):
+        if self.network not in ("set", "flat") and not is_reference(self.network):
+            raise ValueError(f"network: there is no {self.network!r:.60}; give set, flat or FILE.py:Class")
+        if not is_reference(self.algorithm):
             if self.algorithm not in ALGORITHMS:
                 known = ", ".join(ALGORITHMS)
                 raise ValueError(
@@ -92,15 +128,29 @@ class Settings(Section):
         return self
 
 
-def settings_from(given: Any, source: str, recipe: Mapping[str, Any] | None = None) -> Settings:
-    """`given` keys, over those tuned for the algorithm and network that they name, over a `recipe`'s."""
+def network_kind(network: object) -> str:
+    """A user's own network is a set network."""
+    return "flat" if network == "flat" else "set"
+
+
+def settings_from(
+    given: Any, source: str, recipe: Mapping[str, Any] | None = None, folder: Path = Path()
+) -> Settings:
+    """`given` keys, over those tuned for the algorithm and network that they name, over a `recipe`'s.
+
+    They are the user's own words, so the code that they name is run. Its paths start at `folder`.
+    """
     if not isinstance(given, dict):
         return validate(Settings, given, source)  # Says what is wrong with it.
-    network, recipe = given.get("network", "set"), dict(recipe or {})
+    network, recipe = network_kind(given.get("network")), dict(recipe or {})
     if network == "flat":  # It is for one size, so it cannot follow a recipe's ranges.
         recipe.pop("vary", None)
     tuned = _read_shipped(TUNED_DIR, f"{network}-{given.get('algorithm', 'mu-sac')}")
-    return validate(Settings, recipe | tuned | given, source)
+    settings = validate(Settings, recipe | tuned | given, source)
+    codes = {key: read_code(name, folder) for key, name in settings._references().items()}
+    for key, code in codes.items():
+        run_once(code, CODE_KEYS[key])
+    return settings.with_code(codes)
 
 
 def shipped_recipe(scenario_name: str) -> dict[str, Any]:

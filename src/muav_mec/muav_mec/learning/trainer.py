@@ -14,12 +14,11 @@ from muav_mec.learning.algorithms.td3 import Td3
 from muav_mec.learning.job import Job
 from muav_mec.learning.learner import Learner
 from muav_mec.learning.networks.actor import stored_inputs
-from muav_mec.learning.own_algorithm import load_algorithm
 from muav_mec.learning.randomisation import draw_scenario, scaled_batch
-from muav_mec.learning.storage.checkpoint import Checkpoint, Weights, actor_from, snapshot
+from muav_mec.learning.storage.checkpoint import Checkpoint, Weights, actor_from, restore, snapshot
 from muav_mec.learning.storage.replay import Transitions, play_round
 from muav_mec.learning.torch_policy import TorchPolicy
-from muav_mec.learning.validation import selection_score, validate_policy, validation_cases
+from muav_mec.learning.validation import mean_objective, selection_score, validate_policy, validation_cases
 from muav_mec.model.luck import Purpose, episode_seeds
 
 _START, _PLAY, _UPDATE = range(3)
@@ -48,7 +47,7 @@ class Trainer:
             raise InputError(
                 "this run was begun with other features; it can be exported, but train anew to go on"
             )
-        self._learner.load_state_dict(checkpoint.learner)
+        restore(self._learner, checkpoint.learner)
         self._learner.optimiser.load_state_dict(checkpoint.optimiser)
         self._kept_rounds = 1 if self._learner.on_policy else self._job.settings.replay_rounds
         self._replay: deque[Transitions] = deque(maxlen=self._kept_rounds)
@@ -89,14 +88,14 @@ class Trainer:
     def validate(self) -> dict[str, float]:
         """Score the actor on episodes that are never trained on, and keep it if it is the best so far."""
         checkpoint, actor = self.checkpoint, self._learner.actor
-        scores = [
-            validate_policy(
-                scenario, lambda each, _: TorchPolicy(each, actor), self._job.seed, self._tick, episodes
-            )
-            for scenario, episodes in validation_cases(self._job.scenario, self._job.settings)
-        ]
+        settings, seed, scores = self._job.settings, self._job.seed, []
+        for scenario, episodes in validation_cases(self._job.scenario, settings):
+            trial = scenario, lambda each, _: TorchPolicy(each, actor), seed, self._tick, episodes
+            scores.append(validate_policy(*trial))
+            if not settings.objective.is_success_alone:
+                scores[-1]["objective"] = mean_objective(settings.objective, *trial)
         metrics = {name: float(np.mean([each[name] for each in scores])) for name in scores[0]}
-        score = selection_score(metrics, self._job.settings.network)
+        score = selection_score(metrics, settings.network)
         if score >= checkpoint.best_score:
             checkpoint.best, checkpoint.best_score = snapshot(actor), score
         spent = {name: getattr(checkpoint, name) for name in ("env_steps", "steps", "seconds")}
@@ -113,8 +112,9 @@ class Trainer:
 
 
 def _learner(job: Job, device: torch.device) -> Learner:
+    job.settings.check_code()
     name = job.settings.algorithm
-    kind = _LEARNERS.get(name) or load_algorithm(name, job.code)
+    kind = _LEARNERS.get(name) or job.settings.load("algorithm")
     if not (isinstance(kind, type) and issubclass(kind, Learner)):
         raise InputError(f"{name}: derive the class from muav_mec.learning.learner.Learner")
     return kind(job.settings, job.scenario, device)  # type: ignore[call-arg]

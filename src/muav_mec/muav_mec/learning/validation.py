@@ -8,8 +8,11 @@ import numpy as np
 from muav_mec.config.scenario import Scenario
 from muav_mec.learning.randomisation import compress, from_mix, scaled_batch
 from muav_mec.learning.settings import Settings
-from muav_mec.model.luck import Purpose
+from muav_mec.model.luck import Purpose, Seeds, episode_seeds
+from muav_mec.policy.base import Policy
+from muav_mec.policy.objective import Objective
 from muav_mec.study.evaluation import PolicySource, evaluate
+from muav_mec.study.rollout import Rollout
 
 _EPISODES, _SLOTS = 48, 80
 _MIXED_SCENARIOS, _MIXED_EPISODES = 32, 4
@@ -39,8 +42,31 @@ def validate_policy(
     return metrics
 
 
+def mean_objective(
+    objective: Objective,
+    scenario: Scenario,
+    policy: Callable[[Scenario, Seeds], Policy],
+    seed: int,
+    tick: Callable[[], None],
+    episodes: int,
+) -> float:
+    """A device's mean reward in a slot, on the episodes of `validate_policy`."""
+    scenario = compress(scenario, _SLOTS)
+    seeds = episode_seeds(seed, scaled_batch(episodes, scenario), Purpose.VALIDATION)
+    player, rewards = policy(scenario, seeds), []
+    rollout = Rollout(scenario, seeds, leases=player.uses_leases, safety=True)
+    while not rollout.done:
+        tick()
+        proposal = player.decide(state := rollout.state)
+        outcome = rollout.step(player.grant(state, proposal), proposal.bid)
+        rewards.append(objective.rewards(scenario, state, outcome).mean())
+    return float(np.mean(rewards))
+
+
 def selection_score(metrics: Mapping[str, float], network: str) -> float:
-    """A run keeps the policy for which this is highest. A flat network is judged by what it learns from."""
+    """A run keeps the policy for which this is highest."""
+    if "objective" in metrics:
+        return metrics["objective"]
     return metrics["reward"] if network == "flat" else metrics["success_rate"] * metrics["jain"]
 
 

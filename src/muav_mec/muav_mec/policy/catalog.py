@@ -9,7 +9,7 @@ from muav_mec.model.luck import Seeds
 from muav_mec.policy.base import Policy
 from muav_mec.policy.function_policy import load_function
 from muav_mec.resources import MODELS_DIR, shipped_models
-from muav_mec.user_code import split_reference
+from muav_mec.user_code import read_code, split_reference
 
 # Each is imported when it is asked for, so that a process loads only the compiled code that it runs.
 _BUILT_IN = {
@@ -36,7 +36,7 @@ def load_policy(name_or_path: str | Path, scenario: Scenario, seeds: Seeds) -> P
     if path.suffix == ".py":
         if not function:
             raise InputError(f"{path}: name the function too, as in {path}:policy")
-        return load_function(scenario, path, function)
+        return load_function(scenario, read_code(name))
     from muav_mec.policy.onnx_policy import OnnxPolicy  # The other policies need no onnxruntime.
 
     return OnnxPolicy(scenario, path)

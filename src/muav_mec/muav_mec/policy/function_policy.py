@@ -1,10 +1,6 @@
 """A user's Python function, from an `Observation` to a `Proposal`, as a policy."""
 
-import sys
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
-from pathlib import Path
+from collections.abc import Callable
 
 import numpy as np
 
@@ -15,7 +11,7 @@ from muav_mec.policy.base import Policy
 from muav_mec.policy.mappings import find_mapping
 from muav_mec.policy.observation import Observation, trial_observation
 from muav_mec.policy.proposal import Proposal, blank_proposal
-from muav_mec.user_code import read_code, run_code
+from muav_mec.user_code import Code, reported
 
 
 class FunctionPolicy(Policy):
@@ -33,7 +29,7 @@ class FunctionPolicy(Policy):
                 raise InputError(f"{self._name}: gave a '{field}' that is not finite; give numbers")
 
     def propose(self, observation: Observation) -> Proposal:
-        with _users_code(self._name):
+        with reported(self._name):
             given: object = self._function(observation)
         if not isinstance(given, Proposal):
             raise InputError(
@@ -48,19 +44,8 @@ class FunctionPolicy(Policy):
         return proposal
 
 
-def load_function(scenario: Scenario, path: Path, name: str) -> FunctionPolicy:
-    """Runs the file. Like a script, it can import the modules beside it."""
-    if (folder := str(path.resolve().parent)) not in sys.path:
-        sys.path.append(folder)
-    code = read_code(path)
-    with _users_code(str(path)):
-        defined = vars(run_code(code, str(path)))
-    if not callable(defined.get(name)):
-        own = [key for key, value in defined.items() if getattr(value, "__module__", "") == str(path)]
-        raise InputError(
-            f"{path}: has no function {name!r}; write {path}:NAME with {' or '.join(own) or 'one'}"
-        )
-    return FunctionPolicy(scenario, defined[name], f"{path}:{name}")
+def load_function(scenario: Scenario, code: Code) -> FunctionPolicy:
+    return FunctionPolicy(scenario, code.run("function"), code.reference)
 
 
 def _fill(target: Array, values: Array) -> bool:
@@ -71,15 +56,3 @@ def _fill(target: Array, values: Array) -> bool:
     except (TypeError, ValueError, RuntimeError):
         return False
     return values.shape in ((), target.shape)
-
-
-@contextmanager
-def _users_code(name: str) -> Iterator[None]:
-    """What it prints stays out of the results, and what it raises is told in one line."""
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f"line {frame.lineno}: " for frame in frames if name.startswith(frame.filename)]
-        raise InputError(f"{name}: {''.join(lines[-1:])}{type(error).__name__}: {error}") from error

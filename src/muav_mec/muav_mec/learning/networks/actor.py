@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from muav_mec.errors import InputError
 from muav_mec.learning.networks.featuriser import FeatureTensors, Featuriser
 from muav_mec.learning.settings import Settings
 from muav_mec.policy.features import BATTERY_SCALE, FEATURE_SETS, Recipe, recipe, to_vector, vector_size
@@ -18,6 +20,7 @@ from muav_mec.policy.mappings import (
     action_size,
     spherical,
 )
+from muav_mec.user_code import is_reference, reported
 
 Noise = Callable[[Tensor], Tensor]  # Draws of unit variance, shaped like its argument.
 
@@ -143,6 +146,24 @@ class SetNetwork(nn.Module):
         return outputs
 
 
+class OwnNetwork(nn.Module):
+    """A user's module in place of a `SetNetwork`, with a bias that gives it the same start."""
+
+    def __init__(self, settings: Settings, inputs: int, width: int, outputs: int) -> None:
+        super().__init__()
+        kind, rows, devices = settings.load("network"), 2, 3
+        with reported(settings.network):
+            self.layers = kind(inputs, width, outputs)
+            trial = self.layers(torch.ones(rows, devices, inputs), torch.ones(rows, 1, devices) / devices)
+        if not isinstance(self.layers, nn.Module) or getattr(trial, "shape", ()) != (rows, devices, outputs):
+            raise InputError(f"{settings.network}: must be a torch module that gives [row, device, outputs]")
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, features: Tensor, share: Tensor) -> Tensor:
+        outputs: Tensor = self.layers(features, share) + self.bias
+        return outputs
+
+
 class SetActor(Actor):
     """The same small networks for every (UAV, device) pair, so any fleet can use it."""
 
@@ -151,12 +172,17 @@ class SetActor(Actor):
 
     def __init__(self, settings: Settings, inputs: Inputs) -> None:
         super().__init__(settings, inputs)
-        self.serving = SetNetwork(self.feature_count, settings.width, DEVICE_OUTPUTS + LINK_OUTPUTS)
+        is_own = is_reference(settings.network)
+        network = partial(OwnNetwork, settings) if is_own else SetNetwork
+        self.serving = network(self.feature_count, settings.width, DEVICE_OUTPUTS + LINK_OUTPUTS)
         # Steering has its own network, blind to the slot's tasks and fading, so that flight is smooth.
-        self.steering = SetNetwork(inputs.steering, settings.width * 2 // 3, 3)
-        self.serving.last.bias.data[:DEVICE_OUTPUTS] = _first_choice(settings)
-        # Where batteries never ran low in training, a low one then changes nothing.
-        self.serving.first.weight.data[:, inputs.recipe.top == 0] = 0
+        self._steering_inputs = FEATURE_SETS[settings.features][1] if is_own else inputs.steering
+        self.steering = network(self._steering_inputs, settings.width * 2 // 3, 3)
+        if isinstance(self.serving, SetNetwork):
+            # Where batteries never ran low in training, a low one then changes nothing.
+            self.serving.first.weight.data[:, inputs.recipe.top == 0] = 0
+        bias = self.serving.get_parameter("bias" if is_own else "last.bias")
+        bias.data[:DEVICE_OUTPUTS] = _first_choice(settings)
         # Sums squares so that each output has a length of its own, but vx and vy share one (C10).
         self.register_buffer("lengths", torch.block_diag(torch.eye(2), torch.ones(2, 2), torch.eye(1)))
         # From (link outputs, pull of the devices, pull of the server, climb) to the per-UAV outputs.
@@ -168,7 +194,7 @@ class SetActor(Actor):
     def choose(self, features: FeatureTensors) -> Choice:
         values, share = features.values, features.share
         per_device, link = self.serving(values, share).split([DEVICE_OUTPUTS, LINK_OUTPUTS], -1)
-        place = values[..., : self.steering.first.in_features]
+        place = values[..., : self._steering_inputs]
         attention, to_server, climb = self.steering(place, share).split(1, -1)
         pull = attention.clamp(-30.0, 8.0).exp() * features.to_device_m + to_server * features.to_server_m
         return Choice(per_device, share @ torch.cat([link, pull, climb], -1) @ self.mixing + self.uav_bias)

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from muav_mec.config.schema import check_format, validate
 from muav_mec.errors import InputError
 from muav_mec.files import atomic_write
 from muav_mec.learning.job import Job
 from muav_mec.learning.networks.actor import Actor, make_actor, stored_inputs
+from muav_mec.user_code import is_reference
 
 CHECKPOINT_FORMAT = 1
 CHECKPOINT_NAME = "checkpoint.pt"
@@ -55,8 +56,17 @@ def snapshot(actor: Actor) -> Weights:
 
 def actor_from(weights: Weights, job: Job) -> Actor:
     actor = make_actor(job.settings, job.scenario.devices.count, stored_inputs(weights))
-    actor.load_state_dict(weights)
+    restore(actor, weights)
     return actor
+
+
+def restore(module: nn.Module, weights: Weights) -> None:
+    try:
+        module.load_state_dict(weights)
+    except RuntimeError:
+        raise InputError(
+            "the checkpoint's weights do not fit the network; it is corrupt, or was trained with other code"
+        ) from None
 
 
 def find_checkpoint(path: Path) -> Path:
@@ -81,9 +91,10 @@ def load_checkpoint(path: Path) -> Checkpoint:
     content.setdefault("env_steps", 0)
     try:
         stored = {entry.name: content[_STORED_AS.get(entry.name, entry.name)] for entry in fields(Checkpoint)}
-        stored["job"] = validate(Job, stored["job"] | {"code": ""}, str(path))
+        stored["job"] = validate(Job, stored["job"], str(path))
         checkpoint = Checkpoint(**stored)
-        checkpoint.best_actor()
+        if not is_reference(checkpoint.job.settings.network):
+            checkpoint.best_actor()
     except (KeyError, RuntimeError, TypeError):
         raise foreign from None
     return checkpoint

@@ -11,8 +11,9 @@ from muav_mec.config.scenario import Scenario
 from muav_mec.learning.decision import Decision, decide
 from muav_mec.learning.networks.actor import Actor
 from muav_mec.learning.settings import Settings
+from muav_mec.model.arrays import Array
 from muav_mec.model.luck import Seeds
-from muav_mec.model.records import Action, State
+from muav_mec.model.records import Action, Outcome, State
 from muav_mec.study.rollout import Rollout
 
 
@@ -21,7 +22,7 @@ class Transitions(NamedTuple):
 
     scenario: Scenario
     view: Any  # Named tuples of tensors [transition, ...]
-    reward: Tensor  # [transition, device], or [transition, 1] for the paper's
+    reward: Tensor  # [transition, device], or [transition, 1] for a flat network
     following: State  # NumPy; its `slot` is an array too
 
     @property
@@ -55,16 +56,19 @@ def play_round(
         decision = decide(actor, scenario, state)
         action, view = record(actor, decision)
         outcome = rollout.step(action, decision.played.bid)
-        reward = (
-            outcome.reward[:, None] / scenario.devices.count
-            if settings.network == "flat"
-            else settings.objective.rewards(scenario, state, outcome)
-        )
         views.append(view)
-        rewards.append(decision.held.new_tensor(reward))
+        rewards.append(decision.held.new_tensor(_reward(scenario, settings, state, outcome)))
         states.append((np.full(len(seeds), state.slot + 1), *rollout.state[1:]))
     following = State._make(np.concatenate(field) for field in zip(*states, strict=True))
     return Transitions(scenario, _each_tensor(torch.cat, *views), torch.cat(rewards), following)
+
+
+def _reward(scenario: Scenario, settings: Settings, state: State, outcome: Outcome) -> Array:
+    """A flat network has one for the fleet: the paper's, unless the objective asks for more than success."""
+    if settings.network == "flat" and settings.objective.is_success_alone:
+        return outcome.reward[:, None] / scenario.devices.count
+    rewards = settings.objective.rewards(scenario, state, outcome)
+    return rewards.mean(1, keepdims=True) if settings.network == "flat" else rewards
 
 
 def _each_tensor(combine: Callable[[tuple[Tensor, ...]], Tensor], *views: Any) -> Any:

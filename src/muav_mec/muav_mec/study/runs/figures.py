@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from muav_mec.files import atomic_write
+from muav_mec.learning.settings import network_kind
 from muav_mec.study.runs.findings import METRICS, Finding, Findings, swept
 from muav_mec.study.runs.grid import Case
 from muav_mec.study.runs.study_file import Study
@@ -59,7 +60,7 @@ def _figures(study: Study, findings: Findings) -> Iterator[tuple[str, Figure]]:
 
 def over_training(study: Study, findings: Findings, metric: str) -> Figure:
     """A row for each kind of network, and a column for each scenario."""
-    networks = list(dict.fromkeys(entry.network for entry in study.learners))
+    networks = list(dict.fromkeys(network_kind(entry.network) for entry in study.learners))
     figure, grid = _grid(len(networks), len(study.scenarios))
     for network, row in zip(networks, grid, strict=True):
         for scenario, axes in zip(study.scenarios, row, strict=True):

@@ -14,9 +14,8 @@ from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import read_limited
 from muav_mec.errors import InputError
 from muav_mec.learning.job import Job
-from muav_mec.learning.own_algorithm import read_algorithm
 from muav_mec.learning.randomisation import check_trainable, steps_within
-from muav_mec.learning.settings import settings_from, shipped_recipe
+from muav_mec.learning.settings import network_kind, settings_from, shipped_recipe
 from muav_mec.model.luck import episode_seeds
 from muav_mec.model.scenario import load_scenario
 from muav_mec.policy.catalog import load_policy
@@ -24,7 +23,7 @@ from muav_mec.policy.onnx_policy import MAX_POLICY_BYTES
 from muav_mec.study.comparison import conditions_of
 from muav_mec.study.runs.study_file import CEILING, Entry, Study, load_study, refuse_repeats
 from muav_mec.study.runs.tasks import Scoring, Task, Training
-from muav_mec.user_code import split_reference
+from muav_mec.user_code import read_code, split_reference
 
 MAX_RUNS = 20_000
 _VALIDATIONS = 12  # Points on a learning curve, unless the settings say otherwise.
@@ -52,7 +51,8 @@ class Cell(NamedTuple):
     @property
     def network(self) -> str | None:
         """None for a reference."""
-        return self.tasks[0].job.settings.network if isinstance(self.tasks[0], Training) else None
+        task = self.tasks[0]
+        return network_kind(task.job.settings.network) if isinstance(task, Training) else None
 
     def describe(self, task: Task) -> str:
         return f"{self.name} on {self.case}" + (
@@ -126,11 +126,10 @@ def _scenario(name: str, values: Mapping[str, str], folder: Path) -> Scenario:
 
 
 def _trainings(study: Study, entry: Entry, case: Case, scenario: Scenario, path: Path) -> tuple[Task, ...]:
-    algorithm, code = read_algorithm(entry.algorithm, path.parent)
     # A recipe's ranges are left out, as they would undo a sweep and a flat network cannot follow them.
     given = {"vary": {}, "validations": _VALIDATIONS} | study.settings | entry.settings
-    given |= {"algorithm": algorithm, "network": entry.network}
-    settings = settings_from(given, "settings", shipped_recipe(case.scenario))
+    given |= {"algorithm": entry.algorithm, "network": entry.network}
+    settings = settings_from(given, "settings", shipped_recipe(case.scenario), path.parent)
     check_trainable(scenario, settings)
     budget = study.budget
     job = Job(
@@ -141,7 +140,6 @@ def _trainings(study: Study, entry: Entry, case: Case, scenario: Scenario, path:
         seconds=budget.cpu_seconds,
         clock="cpu",
         command=f"muav-mec study {path.name}",
-        code=code,
     )
     return tuple(Training(job.model_copy(update={"seed": seed}), study.evaluation) for seed in study.seeds)
 
@@ -157,8 +155,11 @@ def _scoring(study: Study, policy: str, scenario: Scenario, folder: Path) -> tup
         conditions = conditions_of(load_policy(policy, scenario, seeds))
         return Scoring(scenario, study.evaluation, policy), conditions
     conditions = conditions_of(load_policy(f"{path}{suffix}", scenario, seeds))
+    if function:
+        code = read_code(policy, folder)
+        return Scoring(scenario, study.evaluation, code.reference, code=code), conditions
     content = read_limited(path, MAX_POLICY_BYTES)
-    return Scoring(scenario, study.evaluation, f"{path.name}{suffix}", (path.name, content)), conditions
+    return Scoring(scenario, study.evaluation, path.name, content), conditions
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """A study's folder. A task is finished once its result is there, and that is written last."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,6 +42,9 @@ class Store(NamedTuple):
         write_text(self._result_path(task), result.model_dump_json(indent=1, by_alias=True))
         self.error_path(task).unlink(missing_ok=True)
 
+    def save_error(self, task: Task, traceback: str) -> None:
+        write_text(self.error_path(task), without_folders(traceback))
+
     def _result_path(self, task: Task) -> Path:
         return self.out / "runs" / f"{task.name}.json"
 
@@ -57,6 +61,12 @@ def open_store(out: Path) -> Iterator[Store]:
             raise InputError(f"{out}: is not empty, and not a study's folder; give another with --out")
         (out / "runs").mkdir(exist_ok=True)
         yield Store(out)
+
+
+def without_folders(text: str) -> str:
+    """A study's files are passed around, so an absolute path in them keeps only its last part."""
+    text = re.sub(r"""(["'])/[^"'\n]*/""", r"\1", text)  # In quotes, it may hold spaces.
+    return re.sub(r"(?<![\w./<])/[^\s,]+/", "", text)
 
 
 def write_text(path: Path, text: str) -> None:

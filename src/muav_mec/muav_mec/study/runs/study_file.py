@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -24,7 +24,7 @@ class Entry(Section):
     """A learner. It can also be written as just an algorithm's name."""
 
     algorithm: _Name = "mu-sac"
-    network: Literal["set", "flat"] = "set"
+    network: _Name = "set"
     name: _Name | None = None
     settings: dict[str, Any] = Field(default_factory=dict)
 
@@ -35,7 +35,8 @@ class Entry(Section):
 
     @property
     def label(self) -> str:
-        return self.name or self.algorithm.rpartition(":")[2] + ", flat" * (self.network == "flat")
+        algorithm, network = (name.rpartition(":")[2] for name in (self.algorithm, self.network))
+        return self.name or (algorithm if network == "set" else f"{algorithm}, {network}")
 
 
 class Allowance(NamedTuple):

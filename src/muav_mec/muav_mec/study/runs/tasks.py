@@ -6,6 +6,7 @@ import re
 import tempfile
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,12 @@ from muav_mec.config.scenario import FORMAT_1_DEFAULTS, Scenario
 from muav_mec.config.schema import Format, Section, peek, put, take
 from muav_mec.learning.job import Job
 from muav_mec.learning.validation import validate_policy
+from muav_mec.policy.function_policy import load_function
 from muav_mec.study.ceiling import ceiling
 from muav_mec.study.comparison import ci95, with_intervals
-from muav_mec.study.evaluation import evaluate
+from muav_mec.study.evaluation import PolicySource, evaluate
 from muav_mec.study.runs.study_file import CEILING, Evaluation
+from muav_mec.user_code import Code
 
 
 class Result(Section):
@@ -41,10 +44,10 @@ class Training:
     def name(self) -> str:
         job, settings = self.job, self.job.settings
         return _name(
-            f"{settings.algorithm.rpartition(':')[2]}-{settings.network}-seed{job.seed}",
+            f"{settings.algorithm.rpartition(':')[2]}-{settings.network.rpartition(':')[2]}-seed{job.seed}",
             job.model_dump(mode="json", exclude={"command"}, exclude_defaults=True)
             | {"scenario": _changed_keys(job.scenario)},
-            job.code,
+            "\n".join(decode_source(code.content) for code in settings.code),
             self.evaluation.model_dump(),
         )
 
@@ -64,26 +67,29 @@ class Scoring:
     scenario: Scenario
     evaluation: Evaluation
     policy: str  # A name; or a file's name, with any :function after it.
-    file: tuple[str, bytes] | None = None  # That file's name and content.
+    onnx: bytes | None = None  # The content of an ONNX file.
+    code: Code | None = None
 
     @cached_property
     def name(self) -> str:
+        content = self.code.content if self.code else self.onnx
         return _name(
             self.policy,
             _changed_keys(self.scenario),
-            self.file and hashlib.sha256(self.file[1]).hexdigest(),
+            content and hashlib.sha256(content).hexdigest(),
             self.evaluation.model_dump(),
         )
 
     def perform(self, folder: Path, device: str) -> Result:
-        scenario, evaluation, policy = self.scenario, self.evaluation, self.policy
-        if policy == CEILING and not self.file:
+        scenario, evaluation, code = self.scenario, self.evaluation, self.code
+        if self.policy == CEILING:
             bound = ceiling(scenario, evaluation.episodes, evaluation.seed)
             return Result(metrics={"success_rate": float(bound.mean()), "success_rate_ci95": ci95(bound)})
         with tempfile.TemporaryDirectory() as scratch:
-            if self.file:
-                Path(scratch, self.file[0]).write_bytes(self.file[1])
-                policy = str(Path(scratch, policy))
+            policy: PolicySource = (lambda each, _: load_function(each, code)) if code else self.policy
+            if self.onnx:
+                policy = Path(scratch, self.policy)
+                policy.write_bytes(self.onnx)
             validation = validate_policy(scenario, policy, evaluation.seed)
             return Result(metrics=_score(scenario, policy, evaluation), history=(validation,))
 
@@ -91,7 +97,7 @@ class Scoring:
 Task = Training | Scoring
 
 
-def _score(scenario: Scenario, policy: str, evaluation: Evaluation) -> dict[str, float | None]:
+def _score(scenario: Scenario, policy: PolicySource, evaluation: Evaluation) -> dict[str, float | None]:
     return with_intervals(evaluate(scenario, policy, evaluation.episodes, evaluation.seed))
 
 
