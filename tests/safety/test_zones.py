@@ -198,6 +198,17 @@ def test_a_home_on_the_edge_of_a_zone_is_reached(acceleration, margins, delay):
     assert position_m[-1, 0, 0] == pytest.approx([600, 596, 50], abs=3.5)
 
 
+@pytest.mark.parametrize(
+    ("seed", "start_m", "home_m"),
+    [(1000, (163.3, 188), (150.9, 177)), (1014, (159.9, 175.9), (111.7, 192.8))],
+    ids=["round the end of a wall", "through a gap"],
+)
+def test_a_uav_does_not_stall_where_sliding_fails(seed, start_m, home_m):
+    rules = alone(start_m, 2.5, **jagged_airspace(seed))
+    position_m = fly(rules, [flee], 400, battery_j=0, episodes=1, home_m=home_m)
+    assert position_m[-1, 0, 0, :2] == pytest.approx(home_m, abs=1)
+
+
 def at_rest(*position_m):
     return PeerStates(np.array([[position_m]], float), np.zeros((1, 1, 3)), np.zeros((1, 1)))
 

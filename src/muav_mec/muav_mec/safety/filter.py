@@ -25,13 +25,14 @@ from muav_mec.model.vectors import (
     vector,
 )
 from muav_mec.safety.braking import CUSHION, Margins, cushioned_horizon_s, horizon_s
-from muav_mec.safety.half_spaces import DETOURS, SIDES, PeerStates, add_fence, add_peers
+from muav_mec.safety.half_spaces import ROUTED, SIDES, PeerStates, add_fence, add_peers
 from muav_mec.safety.homing import Phase, band_m, is_below_band, way_home
 
 if TYPE_CHECKING:
     from muav_mec.safety.routing import Router
 
 _PASSES = 4  # Each slides the velocity along one more plane.
+_SLOWED, _RETREAT = 1, 2  # The attempts after the first, in `_command_mps`.
 _ROUNDING_M = 1e-3  # Kept from every plane, so that a float32 command never crosses one.
 _SIDESTEP = 0.5  # Of the speed that a plane takes away. It gets a UAV home past a peer that is dead ahead.
 
@@ -127,13 +128,14 @@ def _slide(
 
 
 @borrowing
-def _straight_up(p: Parameters, margins: Margins, half_spaces: Doubles2, climb_mps: float) -> Vector:
-    ahead_s = cushioned_horizon_s(p, margins, abs(climb_mps))
+def _slowed(p: Parameters, margins: Margins, half_spaces: Doubles2, velocity_mps: Vector) -> Vector:
+    """In the same direction, and slow enough to stop before each plane."""
+    path_m, share = scaled(velocity_mps, cushioned_horizon_s(p, margins, length(velocity_mps))), 1.0
     for half_space in half_spaces:
-        if half_space[2] > 0:
-            room_m = max(half_space[3] - _ROUNDING_M, 0.0)
-            climb_mps = min(climb_mps, room_m / (half_space[2] * ahead_s))
-    return 0.0, 0.0, climb_mps
+        towards_m = dot(vector(half_space), path_m)
+        if towards_m > 0:
+            share = min(share, max(half_space[3] - _ROUNDING_M, 0.0) / towards_m)
+    return scaled(velocity_mps, share)
 
 
 @borrowing
@@ -149,6 +151,44 @@ def _stops_short(
     for half_space in half_spaces:
         inside &= dot(vector(half_space), path_m) <= max(half_space[3], 0.0)
     return inside
+
+
+@borrowing
+def _command_mps(
+    p: Parameters,
+    margins: Margins,
+    half_spaces: Doubles2,
+    altitude_m: float,
+    flown_mps: Vector,
+    wish_mps: Vector,
+    beyond_a_wall: bool,
+    returning: bool,
+    routed: bool,
+) -> Vector:
+    """The first of three attempts that is safe, or zero.
+
+    Sliding can fail, in a wedge or by a sidestep that is too fast. So the second attempt only slows the wish.
+    Then the UAV must brake. But a real one that is told zero may drift on, so it backs off from what is near.
+    """
+    is_real, climbs_first = margins.reaction_s > 0, is_below_band(p, margins, altitude_m)
+    if beyond_a_wall or climbs_first:
+        wish_mps = 0.0, 0.0, wish_mps[2]
+    wish_mps = shorten_level_and_vertical(wish_mps, p.speed_mps, p.climb_mps)
+    for attempt in range(_RETREAT + 1 if is_real else _SLOWED + 1 if routed else _SLOWED):
+        sidestep, retreats = attempt < _SLOWED and (returning or routed), attempt == _RETREAT
+        if attempt >= _SLOWED:
+            wish_mps = ZERO if retreats else _slowed(p, margins, half_spaces, wish_mps)
+        velocity_mps = _slide(p, margins, half_spaces, altitude_m, wish_mps, flown_mps, sidestep)
+        if climbs_first and not beyond_a_wall:
+            velocity_mps = _slowed(p, margins, half_spaces, (0.0, 0.0, velocity_mps[2]))
+        if retreats:  # So slowly that it delays the stop by under half the reaction time.
+            velocity_mps = shorten(velocity_mps, p.acceleration_mps2 * margins.reaction_s)
+        # Both must stop short: the command, which the UAV may be left with, and what it flies next.
+        next_mps = velocity_mps if retreats else next_velocity_mps(p, flown_mps, velocity_mps)
+        free = _stops_short(p, margins, half_spaces, altitude_m, velocity_mps)
+        if free and _stops_short(p, margins, half_spaces, altitude_m, next_mps):
+            return velocity_mps
+    return ZERO
 
 
 @kernel(nanoseconds=50)
@@ -196,26 +236,8 @@ def _filter(
         count, trapped = add_peers(episode, p, margins, fleet, doubt_m, uav, rows, sides)
         if trapped or fleet.age_s[episode, uav] > margins.fresh_s:
             continue
-        half_spaces, altitude_m = rows[:count], position_m[2]
-        sidestep = returning or guidance[cell, DETOURS] != 0
-        climbs_first = is_below_band(p, margins, altitude_m)
-        if beyond or climbs_first:
-            velocity_mps = 0.0, 0.0, velocity_mps[2]
-        velocity_mps = shorten_level_and_vertical(velocity_mps, p.speed_mps, p.climb_mps)
-        for retreats in (False, True):
-            velocity_mps = _slide(p, margins, half_spaces, altitude_m, velocity_mps, flown_mps, sidestep)
-            if climbs_first and not beyond:
-                velocity_mps = _straight_up(p, margins, half_spaces, velocity_mps[2])
-            if retreats:
-                velocity_mps = shorten(velocity_mps, p.acceleration_mps2 * margins.reaction_s)
-            # Both must stop short: the command, which the UAV may be left with, and what it flies next.
-            free = _stops_short(p, margins, half_spaces, altitude_m, velocity_mps)
-            next_mps = next_velocity_mps(p, flown_mps, velocity_mps)
-            if free and (retreats or _stops_short(p, margins, half_spaces, altitude_m, next_mps)):
-                store(command_mps[at], velocity_mps)
-                break
-            # So it must brake. But a real vehicle that is told zero may drift on, and so it is told to back
-            # away from what is too near. It does so slowly, which costs under half the reaction time.
-            if margins.reaction_s == 0:
-                break
-            velocity_mps, sidestep = ZERO, False
+        routed = guidance[cell, ROUTED] != 0
+        command = _command_mps(
+            p, margins, rows[:count], position_m[2], flown_mps, velocity_mps, beyond, returning, routed
+        )
+        store(command_mps[at], command)

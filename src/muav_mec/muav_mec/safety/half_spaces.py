@@ -15,8 +15,8 @@ from muav_mec.model.vectors import ZERO, Vector, dot, length, minus, plus, scale
 from muav_mec.safety.braking import Margins, apart_m, coasting_m, stopping_s, top_speed_mps
 
 BEYOND_M = 1e-3  # Less than this past a wall is rounding.
-# The columns of a UAV's `guidance`: how many sides its fence has, and 1 if it is on a detour.
-SIDES, DETOURS = 0, 1
+# The columns of a UAV's `guidance`: how many sides its fence has, and 1 if it follows a route round walls.
+SIDES, ROUTED = 0, 1
 
 _TINY = 1e-12
 

@@ -15,7 +15,7 @@ from muav_mec.model.parameters import Parameters
 from muav_mec.model.vectors import dot, length, level_length, minus, plus, scaled, shorten, store, vector
 from muav_mec.safety.braking import CUSHION, Margins
 from muav_mec.safety.detours import ROWS, detour_mps, forget
-from muav_mec.safety.half_spaces import BEYOND_M, DETOURS, SIDES, PeerStates, braking_path_m
+from muav_mec.safety.half_spaces import BEYOND_M, ROUTED, SIDES, PeerStates, braking_path_m
 from muav_mec.safety.homing import Phase
 from muav_mec.safety.sight import TOUCHING_M, enclose, is_clear, shortest_route, to_nearest_m, unit
 from muav_mec.safety.walls import Walls, approaches_m, walls_of
@@ -75,7 +75,7 @@ def _route(
         path_m = braking_path_m(episode, p, margins, fleet, uav)
         if not math.isfinite(length(here_m) + length(path_m)):
             continue  # The filter commands zero.
-        guidance[row, DETOURS] = 0
+        guidance[row, ROUTED] = 0
         to_wall_m, inside = to_nearest_m(walls.sides_m, here_m)
         if not inside or length(to_wall_m) < TOUCHING_M:
             # One side that the UAV is beyond, so that it does nothing but come back by the shortest way.
@@ -94,6 +94,7 @@ def _route(
             continue
 
         following = phase[episode, own] == Phase.FOLLOWING
+        guidance[row, ROUTED] = not following
         if not following or length(minus(here_m, vector(planned_from_m[row]))) > _REPLAN_M:
             store(planned_from_m[row], here_m)
             home_m, gate_m = vector(homes_m[row, 0]), vector(homes_m[row, 1])
@@ -114,4 +115,4 @@ def _route(
         wish_mps, detours = detour_mps(p, margins, walls, memory[row], here_m, flown_mps, wish_mps, scratch)
         if detours:
             wanted_mps[episode, own, 0], wanted_mps[episode, own, 1] = wish_mps[0], wish_mps[1]
-            guidance[row, DETOURS] = 1
+            guidance[row, ROUTED] = 1
