@@ -21,9 +21,9 @@ from muav_mec.ros.viz.markers import SceneMarkers  # noqa: E402
 SCENARIO = load_scenario("paper").updated({"uavs.count": 1, "devices.count": 3})
 
 
-def snapshot(association=(0, 0, -1), alpha=0.5, east_m=100.0, age_s=0.0):
+def snapshot(association=(0, 0, -1), alpha=0.5, east_m=100.0, age_s=0.0, device_east_m=10.0):
     return msg.Snapshot(
-        device_position_m=[10.0, 20.0, 30.0, 40.0, 50.0, 60.0],
+        device_position_m=[device_east_m, 20.0, 30.0, 40.0, 50.0, 60.0],
         fleet=msg.Beacons(
             position_m=[east_m, 200.0, 80.0],
             velocity_mps=[0.0] * 3,
@@ -75,6 +75,8 @@ def test_ids_are_unique_and_links_that_end_are_taken_away():
         "uplinks",
         "backhaul",
         "keep_out",
+        "no_fly",
+        "device_trails",
     }
     assert layer(picture.draw(snapshot(alpha=1.0)), "backhaul")[0].action == Marker.DELETE
 
@@ -93,6 +95,29 @@ def test_a_trail_keeps_only_its_newest_points():
         markers = picture.draw(snapshot(east_m=float(east_m)))
 
     assert {x for x, _, _ in points(layer(markers, "trails")[0])} == {350, 400, 450}
+
+
+def test_only_a_device_that_moves_leaves_a_trail_and_it_ends_at_the_device():
+    picture = SceneMarkers(SCENARIO, Margins(), 3)
+
+    for east_m in (0, 50, 100, 150, 155):
+        markers = picture.draw(snapshot(device_east_m=float(east_m)))
+
+    (trail,) = layer(markers, "device_trails")
+    assert points(trail) == [(east_m, 20, 0) for east_m in (50, 100, 100, 150, 150, 155)]
+    assert points(layer(markers, "devices")[0])[0] == (155, 20, 0)
+
+
+def test_a_concave_no_fly_zone_is_outlined_on_the_ground_and_at_the_highest_altitude():
+    zone = [(600, 600), (800, 600), (700, 650), (700, 800)]
+    scenario = SCENARIO.updated({"safety.no_fly_m": [zone]})
+
+    (cage,) = layer(SceneMarkers(scenario, Margins(), 3).draw(snapshot()), "no_fly")
+
+    sides = [{(*zone[at - 1], up), (*zone[at], up)} for at in range(4) for up in (0, 120)]
+    posts = [{(*corner, 0), (*corner, 120)} for corner in zone]
+    drawn = zip(points(cage)[::2], points(cage)[1::2], strict=True)
+    assert set(map(frozenset, drawn)) == set(map(frozenset, sides + posts))
 
 
 def test_a_uav_flying_north_points_north_with_its_nose_down():

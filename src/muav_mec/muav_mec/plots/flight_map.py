@@ -1,18 +1,21 @@
-"""The site from above: devices by their success, the UAVs' tracks, the server and the fence."""
+"""The site from above: devices by their success, all tracks, the server, the fence and no-fly zones."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.lines import Line2D
-from matplotlib.patches import Polygon
+from matplotlib.patches import Patch, Polygon, Rectangle
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array
 from muav_mec.study.trace import Recording
 
@@ -22,6 +25,8 @@ _UAV_COLOURS = ("#d55e00", "#0072b2", "#cc3399", "#7a4b00", "#5e3cc4", "#e69f00"
 _SUCCESS = ListedColormap(colormaps["viridis"](np.linspace(0, 0.8, 256))).with_extremes(bad="#d0d4d9")
 _MOST_NUMBERED = 12
 _MOST_POINTS = 2000  # Of a line over time; a picture shows no more.
+_MOST_TRACK_POINTS = 100_000  # Of all devices together.
+_NO_FLY: Any = {"facecolor": "#f6dcdc", "edgecolor": "#c86a6a", "hatch": "//", "linewidth": 0.8}
 
 
 def success_colours(rates: Array) -> ScalarMappable:
@@ -40,8 +45,31 @@ def uav_colour(uav: int) -> str:
     return _UAV_COLOURS[uav % len(_UAV_COLOURS)]
 
 
-def shown_slots(slots: int) -> Array:
-    return np.linspace(0, slots - 1, min(slots, _MOST_POINTS)).round().astype(int)
+def shown_slots(slots: int, most: int = _MOST_POINTS) -> Array:
+    return np.linspace(0, slots - 1, min(slots, most)).round().astype(int)
+
+
+def _draw_airspace(axes: Axes, scenario: Scenario, corner_m: Array) -> None:
+    fence_m = scenario.fence_m + corner_m
+    axes.add_patch(Polygon(fence_m, facecolor="#f4f6f8", edgecolor=MUTED, linestyle="--", zorder=0))
+    area = Rectangle(tuple(corner_m), *scenario.extent_m, transform=axes.transData)
+    for zone_m in scenario.safety.no_fly_m:
+        # Unlike `add_patch`, this does not widen the map for a zone that reaches far beyond the area.
+        axes.add_artist(Polygon(zone_m + corner_m, zorder=0.5, **_NO_FLY)).set_clip_path(area)
+
+
+def _draw_devices(axes: Axes, recording: Recording, episode: int, corner_m: Array, colours: Array) -> None:
+    """A device that moves is shown where it ends, as the UAVs are, with its track behind it."""
+    devices_m = recording.arrays["device_position_m"][episode] + corner_m
+    if recording.scenario.devices.motion:
+        shown = shown_slots(recording.slots, min(_MOST_POINTS, _MOST_TRACK_POINTS // len(devices_m)))
+        tracks_m = recording.arrays["device_track_m"][episode, shown].swapaxes(0, 1) + corner_m
+        axes.add_collection(
+            LineCollection(list(tracks_m), colors=colours, linewidths=0.7, alpha=0.4, zorder=0.8)
+        )
+        devices_m = tracks_m[:, -1]
+    size = np.clip(9000 / len(devices_m), 6, 70)
+    axes.scatter(devices_m[:, 0], devices_m[:, 1], size, colours, edgecolors="white", linewidths=0.5)
 
 
 def draw_map(axes: Axes, recording: Recording, episode: int, rates: Array) -> None:
@@ -49,13 +77,9 @@ def draw_map(axes: Axes, recording: Recording, episode: int, rates: Array) -> No
     scenario, arrays = recording.scenario, recording.arrays
     points = scenario.devices.layout.points
     corner_m = np.array(points.corner_m if points else (0, 0))  # Back to the site's own coordinates.
-    fence_m, server_m = scenario.fence_m + corner_m, scenario.server.position_m + corner_m
-    axes.add_patch(Polygon(fence_m, facecolor="#f4f6f8", edgecolor=MUTED, linestyle="--", zorder=0))
-    devices_m, colours = arrays["device_position_m"][episode] + corner_m, success_colours(rates)
-    axes.scatter(
-        devices_m[:, 0], devices_m[:, 1], np.clip(9000 / len(rates), 6, 70), colours.to_rgba(rates),
-        edgecolors="white", linewidths=0.5,
-    )  # fmt: skip
+    server_m, colours = scenario.server.position_m + corner_m, success_colours(rates)
+    _draw_airspace(axes, scenario, corner_m)
+    _draw_devices(axes, recording, episode, corner_m, colours.to_rgba(rates))
     tracks_m = arrays["uav_position_m"][episode, shown_slots(recording.slots), :, :2] + corner_m
     for uav, track_m in enumerate(tracks_m.swapaxes(0, 1)):
         colour = uav_colour(uav)
@@ -72,14 +96,20 @@ def draw_map(axes: Axes, recording: Recording, episode: int, rates: Array) -> No
     def key(label: str, marker: str, face: str = INK, line: Literal["", "--"] = "") -> Line2D:
         return Line2D([], [], color=INK, label=label, marker=marker, markerfacecolor=face, linestyle=line)
 
-    keys = [
+    keys: list[Artist] = [
         key("UAV's start", "o", "white"),
         key("UAV's end", "^"),
         key("Server", "s"),
         key("Fence", "", line="--"),
     ]
+    if scenario.devices.motion:
+        ink = _SUCCESS(0.6)
+        keys.append(Line2D([], [], color=ink, linewidth=0.7, marker="o", label="Device's track and end"))
+    if scenario.safety.no_fly_m:
+        keys.append(Patch(label="No-fly zone", **_NO_FLY))
+    columns = 4 if len(keys) == 4 else 3
     axes.legend(
-        handles=keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=4, frameon=False, borderaxespad=0
+        handles=keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, frameon=False, borderaxespad=0
     )
     east, north = "East (m)", "North (m)"
     if points and points.origin:

@@ -1,11 +1,13 @@
 """What RViz shows of a run. Sizes are in hundredths of the area's longer side, so any area reads the same."""
 
+import math
 from collections import deque
 
 import numpy as np
 from muav_mec_msgs import msg
 from visualization_msgs.msg import Marker
 
+from muav_mec.config.airspace import Corners
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array
 from muav_mec.model.parameters import parameters
@@ -22,6 +24,9 @@ _RAMP = np.array([(0.9, 0.16, 0.16), (1.0, 0.82, 0.2), (0.15, 0.85, 0.55)])  # A
 
 _MAST = 6.0
 _TRAIL_STEP = 0.5
+_DEVICE_TRAIL_STEP, _DEVICE_TRAIL_STEPS = 1.5, 12
+_MOST_DEVICE_STEPS = 1000  # Of all devices together, as each point of a message takes time to make.
+_MOST_POSTS = 8  # Upright edges of a no-fly zone.
 
 
 def ramp(shares: Array) -> Array:
@@ -42,6 +47,22 @@ def _segments(starts_m: Array, ends_m: Array) -> Array:
     return np.stack(np.broadcast_arrays(starts_m, ends_m), axis=-2)
 
 
+def _outline(corners_m: Corners, up_m: float) -> Array:
+    """Segments around a polygon. It is not filled, as it may be concave."""
+    points_m = np.pad(np.array(corners_m, float), ((0, 0), (0, 1)), constant_values=up_m)
+    return _segments(points_m, np.roll(points_m, 1, axis=0))
+
+
+def _cages(scenario: Scenario) -> Array:
+    """Segments that show each no-fly zone from the ground up to the highest altitude."""
+    cages = [np.empty((0, 2, 3))]
+    for zone_m in scenario.safety.no_fly_m:
+        floor_m, roof_m = _outline(zone_m, 0), _outline(zone_m, scenario.uavs.altitude_m[1])
+        posts_m = _segments(floor_m[:, 0], roof_m[:, 0])
+        cages += [floor_m, roof_m, posts_m[:: math.ceil(len(zone_m) / _MOST_POSTS)]]
+    return np.concatenate(cages)
+
+
 class SceneMarkers:
     def __init__(
         self, scenario: Scenario, margins: Margins, trail_points: int, endless: bool = False
@@ -52,6 +73,9 @@ class SceneMarkers:
         self._airframe_m = _airframe() * self._unit_m
         self._antenna_m = np.array([*scenario.server.position_m, _MAST * self._unit_m])
         self._trails: list[deque[Array]] = [deque(maxlen=trail_points) for _ in range(scenario.uavs.count)]
+        steps = min(_DEVICE_TRAIL_STEPS, trail_points, _MOST_DEVICE_STEPS // scenario.devices.count)
+        self._device_trail: deque[Array] = deque(maxlen=max(steps, 1))
+        self._cages_m = _cages(scenario)
 
     def draw(self, snapshot: msg.Snapshot) -> list[Marker]:
         """The whole picture, so that a viewer that joins late lacks nothing."""
@@ -60,6 +84,7 @@ class SceneMarkers:
         self._draw_area(builder)
         self._draw_server(builder)
         builder.dots("devices", devices_m, 2.0 * self._unit_m, ramp(snapshot.outcome.success_rate))
+        self._draw_device_trails(builder, devices_m)
         for uav in range(len(self._trails)):
             self._draw_uav(builder, snapshot, uav, devices_m)
         self._draw_score(builder, snapshot)
@@ -75,9 +100,17 @@ class SceneMarkers:
         rows = [(at(0, step, -1), at(east, step, -1)) for step in np.arange(10, north - 1, 10)]
         columns = [(at(step, 0, -1), at(step, north, -1)) for step in np.arange(10, east - 1, 10)]
         builder.lines("area", rows + columns, 0.1 * unit_m, _GRID)
-        corners = np.pad(np.array(self._scenario.fence_m, float), ((0, 0), (0, 1))) - at(0, 0, 1)
-        builder.lines("area", _segments(corners, np.roll(corners, 1, axis=0)), 0.3 * unit_m, _GREY)
+        builder.lines("area", _outline(self._scenario.fence_m, -unit_m), 0.3 * unit_m, _GREY)
+        builder.lines("no_fly", self._cages_m, 0.3 * unit_m, (*_LATE, 0.7))
         builder.text("area", f"{north * unit_m:.0f} m", at(east + 8, north / 2), 2.6 * unit_m, _GREY)
+
+    def _draw_device_trails(self, builder: MarkerBuilder, devices_m: Array) -> None:
+        trail, step_m = self._device_trail, _DEVICE_TRAIL_STEP * self._unit_m
+        if not trail or np.linalg.norm(devices_m - trail[-1], axis=1).max() > step_m:
+            trail.append(devices_m)
+        steps_m = _segments(np.array(trail), np.array([*trail, devices_m])[1:])
+        moved = (steps_m[..., 0, :] != steps_m[..., 1, :]).any(-1)
+        builder.lines("device_trails", steps_m[moved], 0.25 * self._unit_m, (*_GREY, 0.6))
 
     def _draw_server(self, builder: MarkerBuilder) -> None:
         at, top_m = self._at, self._antenna_m
