@@ -32,6 +32,7 @@
   <!-- Ubuntu 24.04 lacks onnxruntime, a recent Numba and fastkml, pydantic 2 and pymavlink: see docs/install.md. -->
   <exec_depend>python3-filelock</exec_depend>
   <exec_depend>python3-gpxpy</exec_depend>
+  <exec_depend>python3-lxml</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-openpyxl</exec_depend>

@@ -13,7 +13,8 @@ from muav_mec.model.scenario import load_scenario
 
 @pytest.mark.parametrize("name", builtin_scenarios())
 def test_what_is_printed_loads_as_the_same_scenario(cli, tmp_path, name):
-    values = ["uavs.cpu_hz=1234567.891", "area_m=[1e3, 800]", "faults=[{kind: lose_uav, uav: 1}]"]
+    values = ["uavs.cpu_hz=1234567.891", "faults=[{kind: lose_uav, uav: 1}]"]
+    values += [] if load_scenario(name).devices.layout.points else ["area_m=[1e3, 800]"]
     status, out, _ = cli("scenario", name, *(word for value in values for word in ("--set", value)))
     (tmp_path / "mine.yaml").write_text(out)
     assert status == 0

@@ -1,3 +1,4 @@
+import json
 import math
 
 import numpy as np
@@ -9,6 +10,7 @@ from muav_mec.model.luck import SlotSampler, episode_seeds
 from muav_mec.model.scenario import load_scenario
 from muav_mec.model.simulator import Simulator
 from muav_mec.policy.baselines import PriorPolicy
+from muav_mec.resources import CONFIG_DIR
 
 DEGREES = "lat,lon\n48.85,2.35\n48.86,2.35\n48.85,2.37\n"
 METRES = "x,y\n-100,5000\n700.5,5200\n300,5100\n"
@@ -62,6 +64,31 @@ def test_degrees_become_true_metres_for_devices_server_and_start(site):
     np.testing.assert_allclose(state.uav_position_m[0, 0], [*devices_m[2], 70], atol=0.01)
 
 
+def test_zones_in_the_file_s_metres_move_with_the_area_and_do_not_widen_it(site):
+    scenario = site(METRES, "safety: {no_fly_m: [[[0, 5000], [100, 5000], [0, 9000]]]}")
+    assert scenario.extent_m == (901, 300)
+    assert scenario.safety.no_fly_m == (((150, 50), (250, 50), (150, 4050)),)
+
+
+def test_zones_in_degrees_and_a_plan_beside_the_scenario_land_where_the_devices_are(site, cli, tmp_path):
+    corners = [[48.85, 2.35], [48.86, 2.35], [48.85, 2.37]]  # Those of the devices.
+    fence = [[48.84, 2.34], [48.87, 2.34], [48.87, 2.38], [48.84, 2.38]]
+    polygons = [{"inclusion": each is fence, "polygon": each, "version": 1} for each in (fence, corners)]
+    plan = {"fileType": "Plan", "version": 1, "geoFence": {"version": 2, "polygons": polygons, "circles": []}}
+    (tmp_path / "field.plan").write_text(json.dumps(plan))
+    scenario = site(DEGREES, f"safety: {{no_fly_deg: [{corners}], plan: field.plan}}")
+    np.testing.assert_allclose(scenario.safety.no_fly_m, [scenario.devices.layout.points.position_m] * 2)
+    np.testing.assert_allclose(scenario.extent_m, metres_per_degree(48.855) * [0.04, 0.03] + 100, atol=3)
+    (copy := tmp_path / "elsewhere" / "copy.yaml").parent.mkdir()
+    copy.write_text(cli("scenario", tmp_path / "site.yaml")[1])
+    assert load_scenario(copy) == scenario
+
+
+def test_a_built_in_site_loads_by_its_name():
+    assert load_scenario("valley") == load_scenario(CONFIG_DIR / "sites" / "valley.yaml")
+    assert load_scenario("valley").devices.layout.points.name[0] == "west phone 1"
+
+
 def test_a_site_may_straddle_the_180th_meridian(site):
     devices_m = first_state(site("lat,lon\n-17,179.995\n-17,-179.995\n")).device_position_m[0]
     assert devices_m[1, 0] - devices_m[0, 0] == pytest.approx(0.01 * metres_per_degree(-17)[0], abs=0.01)
@@ -82,7 +109,7 @@ def test_a_site_may_straddle_the_180th_meridian(site):
     ],
 )
 def test_a_table_as_people_save_it_reads_like_a_clean_one(site, table):
-    assert site(table) == site(DEGREES)
+    assert site(table).updated({"devices.layout.points.name": None}) == site(DEGREES)
 
 
 @pytest.mark.parametrize(
@@ -154,6 +181,11 @@ def test_a_file_set_on_a_built_in_scenario_replaces_its_geometry(site, tmp_path,
         (DEGREES + "48,85,2,35", "", "row 5: more cells than the header's 2"),
         ('lat,lon,name\n1,1,"open\n1,1,b', "", "row 2: not CSV"),
         ("x,y\n2.35,48.85\n2.36,48.86", "", "as degrees would"),
+        ("x_m,y_m\n2.35,48.85\n2.36,48.86", "", "as degrees would"),
+        (DEGREES, "safety: {no_fly_m: [[[0, 0], [9, 0], [0, 9]]]}", "give safety.no_fly_deg"),
+        (METRES, "safety: {plan: a.plan}", "safety.plan: the site is in metres"),
+        (DEGREES, "safety: {no_fly_deg: [[[48.85, 2.35], [48.86, 2.35], [2, 48]]]}", "no_fly_deg[0][2]: "),
+        (METRES, "devices: {layout: {}}\nsafety: {plan: a.plan}", "needs a layout file in degrees"),
         ("x;y\n1.200;300", "", "row 2: x_m: '1.200' may have decimals or thousands"),
         ("lat,Latitude,lon\n1,1,1", "", "row 1: the column 'Latitude' gives latitude a second time"),
         ("x,y,batery_j\n1,1,1", "", "'batery_j' is nearly 'battery_j'"),

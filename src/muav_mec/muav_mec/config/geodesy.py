@@ -43,19 +43,32 @@ class Frame(NamedTuple):
         """Degrees become metres east and north of the middle; metres stay as they are."""
         return np.column_stack(east_north_m(self.origin, *points.T)) if self.origin else points
 
-    def outlier(self, points: NDArray[np.floating]) -> tuple[int, str] | None:
-        """The first point that is too far from the middle, and why."""
-        if self.in_degrees and (fault := _off_the_globe(points)):
-            return fault
-        for index in np.flatnonzero((distance_m := self._distance_m(points)) > MAX_REACH_M)[:1]:
+    def strays(self, points: NDArray[np.floating]) -> NDArray[np.intp]:
+        """The indices of the points that are too far from the middle."""
+        if not self.in_degrees:
+            return np.flatnonzero(self._distance_m(points) > MAX_REACH_M)
+        valid = on_the_globe(points)
+        return np.flatnonzero(~valid | (self._distance_m(points * valid[:, None]) > MAX_REACH_M))
+
+    def why(self, stray: NDArray[np.floating]) -> str:
+        if self.in_degrees and not on_the_globe(stray):
+            if on_the_globe(stray[::-1]):
+                return (
+                    f"latitude {stray[0]:g} is past 90, so latitude and longitude seem swapped; exchange them"
+                )
+            return "({:g}, {:g}) is not on Earth; give degrees within ±90 and ±180".format(*stray)
+        if not len(self.strays(stray[None, ::-1])):
             axes = "latitude and longitude" if self.in_degrees else "x and y"
-            if self._distance_m(points[index, None, ::-1])[0] <= MAX_REACH_M:
-                return index, f"{axes} seem swapped, compared with {self.name}; exchange them"
-            return index, (
-                "({:.10g}, {:.10g}) ".format(*points[index]) + f"is {distance_m[index] / 1000:.6g} km from "
-                f"{self.name}, and the limit is {MAX_REACH_M / 1000:g} km; correct or remove it"
-            )
-        return None
+            return f"{axes} seem swapped, compared with {self.name}; exchange them"
+        return (
+            "({:.10g}, {:.10g}) ".format(*stray)
+            + f"is {self._distance_m(stray[None])[0] / 1000:.6g} km from "
+            f"{self.name}, and the limit is {MAX_REACH_M / 1000:g} km; correct or remove it"
+        )
+
+    def outlier(self, points: NDArray[np.floating]) -> tuple[int, str] | None:
+        """The first stray point, and why it is one."""
+        return next(((int(index), self.why(points[index])) for index in self.strays(points)), None)
 
     def _distance_m(self, points: NDArray[np.floating]) -> NDArray[np.floating]:
         # In three dimensions: on the plane, the far side of the Earth would seem near.
@@ -63,13 +76,6 @@ class Frame(NamedTuple):
         return np.atleast_1d(np.linalg.norm(offset_m, axis=0)).round(-3)
 
 
-def _off_the_globe(points: NDArray[np.floating]) -> tuple[int, str] | None:
-    for index in np.flatnonzero((abs(points) > (90, 180)).any(1))[:1]:
-        latitude, longitude = points[index]
-        if abs(latitude) <= 180 and abs(longitude) <= 90:
-            return (
-                index,
-                f"latitude {latitude:g} is past 90, so latitude and longitude seem swapped; exchange them",
-            )
-        return index, f"({latitude:g}, {longitude:g}) is not on Earth; give degrees within ±90 and ±180"
-    return None
+def on_the_globe(points: NDArray[np.floating]) -> NDArray[np.bool_]:
+    """[...] of latitudes and longitudes [..., 2]."""
+    return np.asarray((abs(points) <= (90, 180)).all(-1))

@@ -4,42 +4,54 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from muav_mec.config.limits import MAX_DEADLINE_SLOTS
 from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import parse_yaml, peek, put, read_yaml, take, validate
-from muav_mec.config.site import PLACES, SITE_KEYS, Site, resolve
+from muav_mec.config.site import FILES, IN_DEGREES, PATHS, PLACES, SITE_KEYS, Site
 from muav_mec.errors import InputError
 from muav_mec.resources import CONFIG_DIR
 
 
+def _builtin_files() -> dict[str, Path]:
+    return {
+        path.stem: path for folder in (CONFIG_DIR, CONFIG_DIR / "sites") for path in folder.glob("*.yaml")
+    }
+
+
 def builtin_scenarios() -> list[str]:
-    return sorted(path.stem for path in CONFIG_DIR.glob("*.yaml"))
+    return sorted(_builtin_files())
 
 
 class Loaded(NamedTuple):
     scenario: Scenario
     common: Scenario  # As written, but without the site's keys and the values in its file.
-    site: Site | None  # Those keys, with the file's path as the working folder sees it.
+    site: Site | None  # Those keys, with paths as the working folder sees them.
+    notes: tuple[str, ...] = ()  # On how the site's files were read.
 
 
 def load_with_site(name_or_path: str | Path, overrides: Iterable[str] = ()) -> Loaded:
     names = builtin_scenarios()
-    path = CONFIG_DIR / f"{name_or_path}.yaml" if name_or_path in names else Path(name_or_path)
+    path = _builtin_files()[str(name_or_path)] if name_or_path in names else Path(name_or_path)
     if not path.exists():
         raise InputError(f"{path}: no such scenario; give a YAML file or one of {', '.join(names)}")
     data, source = read_yaml(path), str(name_or_path)
-    if isinstance(table := peek(data, "devices.layout.path"), str) and table:
-        put(data, "devices.layout.path", str(path.parent / table), source)
+    for key in PATHS:
+        if isinstance(name := peek(data, key), str) and name:
+            put(data, key, str(path.parent / name), source)
     if (values := _parsed(overrides)) and isinstance(data, dict):
         source += " with --set"
         _override(data, values, source)
-    if peek(data, "devices.layout.kind") == "file" or peek(data, "devices.layout.path") is not None:
+    if any(_is_file(data, key) for key in FILES):
         return _on_site(data, source)
-    for place in PLACES:
-        if peek(data, f"{place}_deg") is not None:
-            raise InputError(f"{source}: {place}_deg: needs a layout file in degrees; or give {place}_m")
+    for key in IN_DEGREES:
+        if peek(data, key) is not None:
+            in_metres = key.replace("_deg", "_m").replace(".plan", ".fence_m")
+            raise InputError(f"{source}: {key}: needs a layout file in degrees; or give {in_metres}")
     scenario = validate(Scenario, data, source)
     return Loaded(scenario, scenario, None)
+
+
+def _is_file(data: Any, key: str) -> bool:
+    return bool(peek(data, f"{key}.kind") == "file" or peek(data, f"{key}.path") is not None)
 
 
 def _parsed(overrides: Iterable[str]) -> dict[str, Any]:
@@ -56,24 +68,35 @@ def _override(data: dict[str, Any], values: Mapping[str, Any], source: str) -> N
     given: dict[str, Any] = {}
     for dotted, value in values.items():
         put(given, dotted, value, source)
-    kinds = [peek(each, "devices.layout.kind") for each in (data, given)]
-    if kinds[1] not in (None, kinds[0]):
-        # Drop the old layout's keys. To or from a file, also drop the positions: their coordinates change.
-        for dotted in SITE_KEYS if "file" in kinds else ["devices.layout"]:
-            take(data, dotted)
+    for key in FILES:
+        kinds = [peek(each, f"{key}.kind") for each in (data, given)]
+        if kinds[1] not in (None, kinds[0]):
+            # Drop the old kind's keys. To or from files, also drop the positions: their coordinates change.
+            keeps_site = key == "devices.motion" and _is_file(data, "devices.layout")
+            for dotted in (key, *SITE_KEYS) if "file" in kinds and not keeps_site else [key]:
+                take(data, dotted)
     for dotted, value in values.items():
         put(data, dotted, value, source)
 
 
 def _on_site(data: dict[str, Any], source: str) -> Loaded:
+    from muav_mec.config.site_values import resolve  # Only a site pays for loading the readers.
+
+    if not _is_file(data, "devices.layout") and take(data, "devices.layout") not in (
+        None,
+        {},
+        {"kind": "uniform"},
+    ):
+        raise InputError(
+            f"{source}: devices.layout: the tracks give the positions; remove the key, or give a file"
+        )
     keys: dict[str, Any] = {}
-    for dotted in SITE_KEYS:
+    for dotted in (*SITE_KEYS, "devices.motion") if _is_file(data, "devices.motion") else SITE_KEYS:
         put(keys, dotted, take(data, dotted), source)
     site, common = validate(Site, keys, source), validate(Scenario, data, source)
-    usual = common.tasks.model_dump() | {"battery_j": common.devices.battery_j}
-    values = resolve(site, usual, MAX_DEADLINE_SLOTS * common.slot_s, source)
+    values, notes = resolve(site, common, source)
     try:
-        return Loaded(common.updated(values, source), common, site)
+        return Loaded(common.updated(values, source), common, site, tuple(notes))
     except InputError as error:
         message = str(error)
         for place in PLACES:  # Name the key as it was written.

@@ -1,0 +1,1 @@
+"""Reads points from what spreadsheets, map tools, trackers and traffic simulators save."""
