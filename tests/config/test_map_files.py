@@ -49,9 +49,10 @@ def kml(more="", version="http://www.opengis.net/kml/2.2"):
     return f'<kml xmlns="{version}"><Document><name>All</name>{placemarks}{more}</Document></kml>'
 
 
-def zipped(name, content):
+def zipped(files):
     with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(name, content)
+        for name, content in files.items():
+            archive.writestr(name, content)
     return stream.getvalue()
 
 
@@ -126,7 +127,7 @@ FILES = {
     "projected geojson": ("a.json", geojson("{x}, {y}", crs=MERCATOR), {}),
     "kml": ("a.KML", kml(LINE), {}),
     "old kml": ("a.kml", kml(version="http://earth.google.com/kml/2.1"), {}),
-    "kmz": ("a.kmz", zipped("doc.kml", kml()), {}),
+    "kmz": ("a.kmz", zipped({"doc.kml": "<kml><NetworkLink/></kml>", "layers/a.kml": kml()}), {}),
     "gpx": ("a.gpx", GPX, {}),
     "gpx in utf-16": ("a.gpx", f'<?xml version="1.0" encoding="UTF-16"?>{GPX}'.encode("utf-16"), {}),
     "xlsx": ("a.xlsx", workbook(Notes=[["Read me"]], Points=ROWS), {}),
@@ -175,9 +176,11 @@ def test_x_and_y_are_metres_where_that_is_plain_or_said(from_file, header, rows,
          "</ExtendedData><Point><coordinates>1,2</coordinates></Point></Placemark><Placemark><ExtendedData>"
          '<SchemaData schemaUrl="#a"><SimpleData name="battery_j">2.5</SimpleData></SchemaData>'
          "</ExtendedData><Point><coordinates>1.001,2</coordinates></Point></Placemark></kml>"),
+        ("a.gpx", '<gpx version="1.1" xmlns:ogr="urn:ogr">' + 2 * '<wpt lat="1" lon="2"><extensions>'
+         "<ogr:battery_j>2.5</ogr:battery_j></extensions></wpt>" + "</gpx>"),
         ("a.xlsx", workbook(A=[["lat", "lon", "battery_j"], [2, 1, 2.5], ["2", "1,001", "2,5"]])),
     ],
-    ids=["geojson", "kml", "xlsx"],
+    ids=["geojson", "kml", "gpx", "xlsx"],
 )  # fmt: skip
 def test_a_feature_s_properties_count_as_columns(from_file, name, content):
     devices = from_file(name, content).devices
@@ -232,7 +235,7 @@ REFUSED = [
     ("a.kml", kml()[:-30], {}, "not a valid .kml file"),
     ("a.kml", kml().replace("-33.51", "south"), {}, "placemark 2: no valid position"),
     ("a.kml", f"<kml>{LINE}</kml>", {}, "holds no points"),
-    ("a.kmz", zipped("doc.kml", " " * 50_000_001), {}, "unpacks to more than the limit"),
+    ("a.kmz", zipped({"doc.kml": " " * 50_000_001}), {}, "unpacks to more than the limit"),
     ("a.json", json.dumps({"type": "MultiPoint", "coordinates": [[1, 1]] * 5001}), {}, "limit of 5000 dev"),
     ("a.xlsx", CLEAN, {}, "not a valid .xlsx file"),
     ("a.xlsx", workbook(Old=ROWS, New=ROWS), {}, "the sheets ['Old', 'New'] all have coordinates"),

@@ -62,12 +62,12 @@ def _positions(geometry: Any) -> Iterator[tuple[float, float] | None]:
 def read_kmz(request: Request, data: bytes) -> Sheet:
     archive = zipfile.ZipFile(io.BytesIO(data))
     names = [name for name in archive.namelist() if name.lower().endswith(".kml")]
-    if len(names) != 1:
-        raise request.error(f"holds {len(names)} KML files, and not one; save the points as KML")
-    return read_xml(request, archive.read(names[0]))
+    # GDAL writes each layer into a file of its own.
+    placemarks = [each for name in names for each in _parsed(archive.read(name)).iter("Placemark")]
+    return _sheet(request, "placemark", _kml_points(request, placemarks), WGS_84)
 
 
-def read_xml(request: Request, data: bytes) -> Sheet:
+def _parsed(data: bytes) -> Any:
     from lxml import etree
 
     # Parsed here, as fastkml would read on past damage and gpxpy would ignore the declared encoding.
@@ -75,10 +75,15 @@ def read_xml(request: Request, data: bytes) -> Sheet:
     root = etree.fromstring(data.lstrip(b" \t\r\n"), parser)
     for element in root.iter("*"):  # Each version of a format has a namespace of its own.
         element.tag = element.tag.rpartition("}")[2]
+    return root
+
+
+def read_xml(request: Request, data: bytes) -> Sheet:
+    root = _parsed(data)
     if root.tag == "gpx":
         return _sheet(request, "point", _gpx_points(request, root), WGS_84)
     if root.tag in ("kml", "Document", "Folder"):
-        return _sheet(request, "placemark", _kml_points(request, root), WGS_84)
+        return _sheet(request, "placemark", _kml_points(request, root.iter("Placemark")), WGS_84)
     if root.tag == "fcd-export":
         if not request.timed:
             raise request.error("holds tracks; give it as devices.motion")
@@ -86,14 +91,14 @@ def read_xml(request: Request, data: bytes) -> Sheet:
     raise request.error(f"is XML of the kind {root.tag!r:.40}; give KML, GPX or SUMO's --fcd-output")
 
 
-def _kml_points(request: Request, root: Any) -> Iterator[_Point]:
+def _kml_points(request: Request, elements: Iterable[Any]) -> Iterator[_Point]:
     from fastkml import Placemark, SchemaData
     from fastkml.gx import MultiTrack, Track
 
     # It would log a traceback for a placemark that is refused below, in one line.
     logging.getLogger("fastkml").setLevel(logging.CRITICAL)
     no_namespaces = dict.fromkeys(("kml", "gx", "atom"), "")
-    for number, element in enumerate(root.iter("Placemark"), 1):
+    for number, element in enumerate(elements, 1):
         placemark: Any = Placemark.class_from_element(
             ns="", name_spaces=no_namespaces, element=element, strict=False
         )
@@ -130,7 +135,10 @@ def _gpx_points(request: Request, root: Any) -> Iterator[_Point]:
         ]
         left_out = len(gpx.routes) + len(gpx.waypoints)
     else:
-        found = [(point, {"name": point.name}) for point in gpx.waypoints]
+        found = [
+            (point, {each.tag: each.text for each in point.extensions} | {"name": point.name})
+            for point in gpx.waypoints
+        ]
         left_out = len(gpx.routes) + len(gpx.tracks)
     for number, (point, properties) in enumerate(found, 1):
         yield _Point(number, (point.longitude, point.latitude), properties)
