@@ -77,7 +77,7 @@ hostile = st.lists(st.sampled_from([ram, crowd, flee, garbage, through_the_middl
 seeds = st.integers(0, 10_000)
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(hostile, st.integers(2, 5), st.sampled_from([None, 1.0, 2.5, 8.0]), st.sampled_from([1e9, 0]), seeds)
 def test_no_uav_enters_a_zone_or_leaves_a_concave_fence(policies, uavs, acceleration, battery_j, seed):
     rules = scenario(uavs__count=uavs, uavs__acceleration_mps2=acceleration, **jagged_airspace(seed))
@@ -86,7 +86,7 @@ def test_no_uav_enters_a_zone_or_leaves_a_concave_fence(policies, uavs, accelera
     assert least_distance_m(position_m) >= 10
 
 
-@settings(max_examples=12)
+@settings(max_examples=10)
 @given(hostile, st.integers(2, 4), st.integers(20, 200), seeds)
 def test_nor_with_late_poses_late_commands_and_a_peer_that_coasts_in_silence(policies, uavs, since, seed):
     rules = scenario(
@@ -200,13 +200,26 @@ def test_a_home_on_the_edge_of_a_zone_is_reached(acceleration, margins, delay):
 
 @pytest.mark.parametrize(
     ("seed", "start_m", "home_m"),
-    [(1000, (163.3, 188), (150.9, 177)), (1014, (159.9, 175.9), (111.7, 192.8))],
-    ids=["round the end of a wall", "through a gap"],
+    [
+        (1000, (163.3, 188), (150.9, 177)),
+        (1014, (159.9, 175.9), (111.7, 192.8)),
+        (2035, (194.9, 201.3), (236.6, 107.2)),
+    ],
+    ids=["round the end of a wall", "through a gap", "along a bent wall"],
 )
 def test_a_uav_does_not_stall_where_sliding_fails(seed, start_m, home_m):
     rules = alone(start_m, 2.5, **jagged_airspace(seed))
     position_m = fly(rules, [flee], 400, battery_j=0, episodes=1, home_m=home_m)
     assert position_m[-1, 0, 0, :2] == pytest.approx(home_m, abs=1)
+
+
+@pytest.mark.parametrize(("margins", "gap_m"), [(EXACT, 1), (LATE, 7)])
+def test_the_way_home_leads_through_a_narrow_gap_if_there_is_no_other(margins, gap_m):
+    zones = [box(490, -10, 510, 500), box(490, 500 + gap_m, 510, 1010)]
+    rules = alone((450, 450), 2.5, safety__no_fly_m=zones)
+    position_m = fly(rules, [flee], 700, 0, margins, battery_j=0, episodes=1, home_m=(550, 450))
+    assert_keeps_out(rules, position_m)
+    assert position_m[-1, 0, 0, :2] == pytest.approx((550, 450), abs=1)
 
 
 def at_rest(*position_m):

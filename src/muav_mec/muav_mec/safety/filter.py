@@ -104,9 +104,12 @@ def _slide(
     altitude_m: float,
     velocity_mps: Vector,
     flown_mps: Vector,
-    sidestep: bool,
+    sidesteps_from: int,
 ) -> Vector:
-    """Take away as much speed towards each plane as the UAV could not stop from."""
+    """Take away as much speed towards each plane as the UAV could not stop from.
+
+    At the planes from row `sidesteps_from` on, it also steps to the right.
+    """
     ahead_s = cushioned_horizon_s(p, margins, max(length(velocity_mps), length(flown_mps)))
     (low_m, high_m), cushion_m = band_m(p, margins), CUSHION * margins.position_m
     band_cushion_m = min(cushion_m, (high_m - low_m) / 2)
@@ -114,13 +117,13 @@ def _slide(
     most_mps = (high_m - band_cushion_m - altitude_m) / ahead_s
     for turn in range(_PASSES + 1):
         velocity_mps = velocity_mps[0], velocity_mps[1], clip(velocity_mps[2], least_mps, most_mps)
-        excess_mps, outward = 0.0, ZERO
-        for half_space in half_spaces:
+        excess_mps, outward, sidestep = 0.0, ZERO, False
+        for row, half_space in enumerate(half_spaces):
             over_mps = (
                 dot(vector(half_space), velocity_mps) - (half_space[3] - cushion_m - _ROUNDING_M) / ahead_s
             )
             if over_mps > excess_mps:
-                excess_mps, outward = over_mps, vector(half_space)
+                excess_mps, outward, sidestep = over_mps, vector(half_space), row >= sidesteps_from
         if excess_mps == 0 or turn == _PASSES:
             break
         velocity_mps = plus(velocity_mps, -excess_mps, plus(outward, -_SIDESTEP * sidestep, _aside(outward)))
@@ -162,7 +165,7 @@ def _command_mps(
     flown_mps: Vector,
     wish_mps: Vector,
     beyond_a_wall: bool,
-    returning: bool,
+    sidesteps_from: int,
     routed: bool,
 ) -> Vector:
     """The first of three attempts that is safe, or zero.
@@ -175,10 +178,11 @@ def _command_mps(
         wish_mps = 0.0, 0.0, wish_mps[2]
     wish_mps = shorten_level_and_vertical(wish_mps, p.speed_mps, p.climb_mps)
     for attempt in range(_RETREAT + 1 if is_real else _SLOWED + 1 if routed else _SLOWED):
-        sidestep, retreats = attempt < _SLOWED and (returning or routed), attempt == _RETREAT
+        retreats = attempt == _RETREAT
         if attempt >= _SLOWED:
             wish_mps = ZERO if retreats else _slowed(p, margins, half_spaces, wish_mps)
-        velocity_mps = _slide(p, margins, half_spaces, altitude_m, wish_mps, flown_mps, sidestep)
+            sidesteps_from = len(half_spaces)
+        velocity_mps = _slide(p, margins, half_spaces, altitude_m, wish_mps, flown_mps, sidesteps_from)
         if climbs_first and not beyond_a_wall:
             velocity_mps = _slowed(p, margins, half_spaces, (0.0, 0.0, velocity_mps[2]))
         if retreats:  # So slowly that it delays the stop by under half the reaction time.
@@ -237,7 +241,9 @@ def _filter(
         if trapped or fleet.age_s[episode, uav] > margins.fresh_s:
             continue
         routed = guidance[cell, ROUTED] != 0
+        # A route already leads round the walls, and a sidestep at one could undo that.
+        sidesteps_from = sides if routed else 0 if returning else count
         command = _command_mps(
-            p, margins, rows[:count], position_m[2], flown_mps, velocity_mps, beyond, returning, routed
+            p, margins, rows[:count], position_m[2], flown_mps, velocity_mps, beyond, sidesteps_from, routed
         )
         store(command_mps[at], command)

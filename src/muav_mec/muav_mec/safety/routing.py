@@ -29,8 +29,9 @@ class Router:
     def __init__(
         self, p: Parameters, margins: Margins, geofence: Geofence, aim_m: Array, first_uav: int
     ) -> None:
-        walls = walls_of(geofence, (1 + CUSHION) * margins.position_m)
-        homes_m = approaches_m(geofence, walls, aim_m.reshape(-1, 2))
+        nearest_m = (1 + CUSHION) * margins.position_m
+        walls = walls_of(geofence, nearest_m)
+        homes_m = approaches_m(geofence, nearest_m, aim_m.reshape(-1, 2))
         self.fences = np.empty((len(homes_m), len(walls.sides_m), 3))
         self.guidance = np.zeros((len(homes_m), 2), np.int64)
         self._shape = (*aim_m.shape[:2], len(walls.sides_m))

@@ -10,8 +10,9 @@ from shapely.geometry.polygon import orient
 from muav_mec.config.geofence import Geofence
 from muav_mec.model.arrays import Array, Doubles2, Doubles3
 
-_LEEWAY_M = 2.0  # Routes keep this much further from the walls than the filter would let a UAV go.
-_MITRE_LIMIT = 1.5  # A sharper corner is rounded in two turns, and not in one far from it.
+# How much further from the walls routes keep than the filter demands, and the mitre limit at their corners.
+# The first is taken that closes no gap: a UAV that has slipped through one must also find its way back.
+_LEEWAYS = ((2.0, 1.5), (2.0, 1.1), (1.0, 1.1), (0.2, 1.02))
 _ROUNDING_M = 0.01
 
 
@@ -29,22 +30,21 @@ class Walls(NamedTuple):
 @lru_cache(maxsize=16)
 def walls_of(geofence: Geofence, nearest_m: float) -> Walls:
     """`nearest_m` is how near to a wall the filter lets a UAV go."""
-    lane_m = nearest_m + _LEEWAY_M
-    lanes = _lanes(geofence, lane_m)
+    lanes, leeway_m = _lanes(geofence, nearest_m)
     turns_m = np.concatenate([np.empty((0, 3)), *map(_reflex_corners_m, _rings_m(lanes))])
     return Walls(
         _sides_m(geofence.free),
         _sides_m(lanes),
         turns_m,
         _shortest_routes_m(lanes, turns_m),
-        lane_m,
-        nearest_m + _LEEWAY_M / 2,
+        nearest_m + leeway_m,
+        nearest_m + leeway_m / 2,
     )
 
 
-def approaches_m(geofence: Geofence, walls: Walls, home_m: Array) -> Array:
+def approaches_m(geofence: Geofence, nearest_m: float, home_m: Array) -> Array:
     """[point, 2, 3] each home [point, 2], just inside, and where a route to it leaves the lanes."""
-    inside_m, lanes = geofence.moved_inside(home_m), _lanes(geofence, walls.lane_m)
+    inside_m, lanes = geofence.moved_inside(home_m), _lanes(geofence, nearest_m)[0]
     gate_m = inside_m
     if not lanes.is_empty:
         links = shapely.shortest_line(lanes, shapely.points(inside_m))
@@ -53,8 +53,21 @@ def approaches_m(geofence: Geofence, walls: Walls, home_m: Array) -> Array:
     return np.pad(np.stack([inside_m, gate_m], 1), ((0, 0), (0, 0), (0, 1)))
 
 
-def _lanes(geofence: Geofence, lane_m: float) -> Any:
-    return geofence.free.buffer(-lane_m, join_style="mitre", mitre_limit=_MITRE_LIMIT)
+@lru_cache(maxsize=16)
+def _lanes(geofence: Geofence, nearest_m: float) -> tuple[Any, float]:
+    """The area in which routes run, and its leeway."""
+    choices = [
+        (geofence.free.buffer(-nearest_m - leeway_m, join_style="mitre", mitre_limit=limit), leeway_m)
+        for leeway_m, limit in _LEEWAYS
+    ]
+    tightest = shapely.get_parts(choices[-1][0])
+    for lanes, leeway_m in choices[:-1]:
+        if (
+            not lanes.is_empty
+            and shapely.get_num_geometries(lanes) <= shapely.intersects(tightest, lanes).sum()
+        ):
+            return lanes, leeway_m
+    return choices[-1]
 
 
 def _rings_m(area: Any) -> list[Array]:
