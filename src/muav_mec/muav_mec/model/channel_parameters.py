@@ -1,10 +1,13 @@
 """The part of `Parameters` that the models of the mean gain read."""
 
-from typing import Any
+from typing import Annotated, Any
+
+import numpy as np
 
 from muav_mec.compiled import Record
-from muav_mec.config.channel import ENVIRONMENTS, MODELS, Environment
+from muav_mec.config.channel import ALTITUDES, ENVIRONMENTS, MODELS, OFFSETS, Environment
 from muav_mec.config.scenario import Scenario
+from muav_mec.model.arrays import Array
 
 
 class ChannelParameters(Record):
@@ -17,6 +20,8 @@ class ChannelParameters(Record):
     sight_b: float
     clear_db: float
     blocked_db: float
+    # A kernel is given the record's address, so its size costs nothing.
+    table_db: Annotated[Array, (np.float32, ALTITUDES * OFFSETS)]
 
 
 def channel_values(scenario: Scenario) -> dict[str, Any]:
@@ -32,4 +37,5 @@ def channel_values(scenario: Scenario) -> dict[str, Any]:
         "sight_b": environment.b,
         "clear_db": environment.clear_db,
         "blocked_db": environment.blocked_db,
+        "table_db": loss.table_db or 0,
     }

@@ -2,15 +2,18 @@
 
 import math
 
+import numpy as np
+from numba.extending import overload
+
 from muav_mec.compiled import jit
-from muav_mec.config.channel import MODELS
-from muav_mec.model.arrays import Numeric
-from muav_mec.model.elementwise import atan2, exp, log, maximum, sqrt
+from muav_mec.config.channel import ALTITUDE_STEP, ALTITUDES, MODELS, MOST_LOSS_DB, OFFSET_STEP, OFFSETS
+from muav_mec.model.arrays import Array, Numeric
+from muav_mec.model.elementwise import atan2, clip, exp, log, maximum, sqrt
 from muav_mec.model.parameters import Parameters
 
 DECIBELS_PER_NEPER = 10 / math.log(10)  # For powers.
 _LIGHT_MPS = 299_792_458.0
-_AL_HOURANI = MODELS.index("al_hourani")
+_AL_HOURANI, _TABLE = MODELS.index("al_hourani"), MODELS.index("table")
 
 
 @jit
@@ -18,6 +21,8 @@ def path_gain(p: Parameters, ground_distance2_m2: Numeric, altitude_m: Numeric) 
     """Power gain before fading, from the squared horizontal distance."""
     if p.path_loss == _AL_HOURANI:
         return _al_hourani(p, ground_distance2_m2, altitude_m)
+    if p.path_loss == _TABLE:
+        return _tabulated(p, ground_distance2_m2, altitude_m)
     return _altitude_exponent(p, ground_distance2_m2, altitude_m)
 
 
@@ -38,3 +43,28 @@ def _al_hourani(p: Parameters, ground_distance2_m2: Numeric, altitude_m: Numeric
     excess_db = line_of_sight * (p.clear_db - p.blocked_db) + p.blocked_db
     at_1m = (_LIGHT_MPS / (4 * math.pi * p.carrier_hz)) ** 2
     return exp(excess_db / -DECIBELS_PER_NEPER) * at_1m / (ground_distance2_m2 + altitude_m * altitude_m)
+
+
+@jit
+def _tabulated(p: Parameters, ground_distance2_m2: Numeric, altitude_m: Numeric) -> Numeric:
+    """Bilinear in decibels, and carried on in a straight line past the table's far ends."""
+    altitude_m = maximum(altitude_m, 1.0)
+    slope2 = (ground_distance2_m2 + 1e-6) / (altitude_m * altitude_m)  # As for al_hourani.
+    up, out = log(altitude_m) / ALTITUDE_STEP, log(sqrt(slope2) + sqrt(slope2 + 1)) / OFFSET_STEP
+    row, column = _cell(up, ALTITUDES - 2), _cell(out, OFFSETS - 2)
+    at, up, out = row * OFFSETS + column, up - row, out - column
+    below_db = _entry(p.table_db, at) * (1 - out) + _entry(p.table_db, at + 1) * out
+    above_db = _entry(p.table_db, at + OFFSETS) * (1 - out) + _entry(p.table_db, at + OFFSETS + 1) * out
+    return exp(clip(below_db * (1 - up) + above_db * up, 0.0, MOST_LOSS_DB) / -DECIBELS_PER_NEPER)
+
+
+def _cell(place: Numeric, last: int) -> Numeric:
+    return (place.long() if hasattr(place, "clamp") else np.asarray(place).astype(int)).clip(0, last)
+
+
+def _entry(table: Array, index: Numeric) -> Numeric:
+    return index.float().new_tensor(table)[index] if hasattr(index, "clamp") else table[index]
+
+
+overload(_cell, strict=False)(lambda place, last: lambda place, last: max(min(int(place), last), 0))
+overload(_entry, strict=False)(lambda table, index: lambda table, index: table[index])
