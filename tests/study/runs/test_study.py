@@ -161,6 +161,12 @@ def test_a_study_on_two_ray_nodes_needs_no_shared_disk(tmp_path):
         ("learners: [ppo]\nreferences: [planer]", [], "planer: no such policy"),
         ("learners: [ppo]\nsweeps: [{key: uavs.count, values: [0]}]", [], "uavs.count=0: uavs.count: should"),
         ("learners: [ppo]\nsweeps: [{key: slots, values: [5], only: [td3]}]", [], "'td3' is none of ppo"),
+        ("learners: [ppo]\nsweeps: [{key: settings.steps, values: [5]}]", [], "gives this under budget"),
+        (
+            "learners: [ppo]\nsweeps: [{key: settings.objective.energy, values: [5]}]",
+            [],
+            "energy: unknown key",
+        ),
         ("learners: [ppo]", ["--ray-address", "auto"], "give the head node's HOST:PORT"),
         ("learners: [ppo]", ["--device", "tpu"], "give cpu, cuda or cuda:N"),
     ],
@@ -194,6 +200,28 @@ def test_a_run_is_redone_only_if_what_it_depends_on_changes(tmp_path):
     assert not own & set(make_grid(tmp_path / "study.yaml").tasks())
 
 
+def test_a_run_is_redone_when_a_module_that_its_code_imports_changes(tmp_path):
+    text = (
+        "seeds: [1]\nreferences: ['mine.py:act', nearest]\n"
+        "learners: [td3, {name: Mine, settings: {objective: {function: 'mine.py:reward'}}}]"
+    )
+    path = write_study(tmp_path, text)
+    (tmp_path / "mine.py").write_text(
+        "import sign\nfrom muav_mec.policy.proposal import Proposal\ndef reward(*given): return given[-1]\n"
+        "def act(seen): return Proposal(1, sign.SIGN * seen.devices[..., 3], 0, 0, 0.1, 0, 1, 0)"
+    )
+    tasks = []
+    for sign in (-1, 1):
+        (tmp_path / "sign.py").write_text(f"SIGN = {sign}")
+        tasks.append({cell.name: cell.tasks[0] for cell in make_grid(path).cells})
+    assert {name for name in tasks[0] if tasks[0][name].name != tasks[1][name].name} == {
+        "Mine",
+        "mine.py:act",
+    }
+    small, large = (each["mine.py:act"].perform(tmp_path, "cpu").metrics["success_rate"] for each in tasks)
+    assert small > large
+
+
 def test_a_format_1_run_has_the_name_that_release_0_2_0_gave_it(tmp_path):
     (path := tmp_path / "study.yaml").write_text(
         "scenarios: [paper]\nbudget: {steps: 10}\nseeds: [1]\nlearners: [ppo]\n"
@@ -225,7 +253,9 @@ def test_the_shipped_study_gives_every_learner_the_same_play():
         assert rounds * job.settings.episodes * job.settings.episode_steps == 51_200
 
 
-@pytest.mark.parametrize("study", ["quick", "paper", "flat", ROOT / "examples/own_algorithm/study.yaml"])
+@pytest.mark.parametrize(
+    "study", ["quick", "paper", "flat", "energy", ROOT / "examples/own_algorithm/study.yaml"]
+)
 def test_the_shipped_studies_are_valid(cli, tmp_path, study):
     status, out, _ = cli("study", study, "--list", "--out", tmp_path)
     assert status == 0

@@ -1,4 +1,4 @@
-"""Run learners x seeds x scenario values from a YAML file; leaves figures, CSV files and a report."""
+"""Run learners x seeds x swept values from a YAML file; leaves figures, CSV and LaTeX tables and a report."""
 
 import argparse
 import os
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("study", metavar="FILE", help="a YAML file, or a shipped study: quick, paper, flat")
+    parser.add_argument(
+        "study", metavar="FILE", help="a YAML file, or a shipped study: quick, paper, flat, energy"
+    )
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="a new folder, or one to resume (default: runs/FILE's name)"
     )
@@ -71,7 +73,7 @@ def _work(grid: "StudyGrid", store: "Store", args: argparse.Namespace) -> dict[s
     """Do the tasks that have no result; return the causes of failure."""
     from muav_mec.study.runs.cluster import run_on_ray
     from muav_mec.study.runs.local import run_locally
-    from muav_mec.study.runs.store import without_folders
+    from muav_mec.study.runs.names import without_folders
 
     tasks, failures = grid.tasks(), {}
     to_do = [task for task, _ in tasks.values() if not store.result(task)]
@@ -98,6 +100,7 @@ def _work(grid: "StudyGrid", store: "Store", args: argparse.Namespace) -> dict[s
 def _publish(grid: "StudyGrid", store: "Store", failures: dict[str, str]) -> None:
     from muav_mec.study.runs.figures import write_figures
     from muav_mec.study.runs.findings import gather
+    from muav_mec.study.runs.latex import write_latex
     from muav_mec.study.runs.report import REPORT_NAME, summarise, write_report
     from muav_mec.study.runs.tables import write_tables
 
@@ -105,6 +108,7 @@ def _publish(grid: "StudyGrid", store: "Store", failures: dict[str, str]) -> Non
     findings = gather(grid, results)
     tables = summarise(grid.study, findings)
     write_tables(grid, results, store.out)
+    write_latex(tables, store.out)
     write_report(grid.study, tables, write_figures(grid.study, findings, store.out), failures, store.out)
     lines = []
     for caption, (rows, conditions) in tables.items():

@@ -21,6 +21,18 @@ _CURVE_POINTS = 60
 _DECIMALS = 3
 
 
+class Energy(NamedTuple):
+    label: str
+    unit: str
+    per_j: float
+
+
+ENERGIES = {
+    "device_energy_per_success_j": Energy("Device energy per success", "mJ", 1000),
+    "uav_energy_per_success_j": Energy("UAV energy per success", "J", 1),
+}
+
+
 class Estimate(NamedTuple):
     mean: float
     ci95: float | None
@@ -46,8 +58,9 @@ class Finding(NamedTuple):
     def text(self, metric: str) -> str:
         if not (estimate := self.estimate(metric)):
             return "-"
+        scale = ENERGIES[metric].per_j if metric in ENERGIES else 1
         decimals = 0 if metric == "reward" else _DECIMALS
-        return " ± ".join(f"{value:.{decimals}f}" for value in estimate if value is not None)
+        return " ± ".join(f"{value * scale:.{decimals}f}" for value in estimate if value is not None)
 
     def level(self, metric: str) -> float | None:
         """Where a reference stands on the learning curves."""

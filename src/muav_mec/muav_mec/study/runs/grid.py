@@ -1,5 +1,6 @@
 """From a study file to its tasks. All input is checked here, before any work starts."""
 
+import copy
 import io
 import sys
 from collections.abc import Iterator, Mapping
@@ -11,19 +12,20 @@ from ruamel.yaml import YAML
 
 from muav_mec.config.loading import builtin_scenarios
 from muav_mec.config.scenario import Scenario
-from muav_mec.config.schema import read_limited
+from muav_mec.config.schema import put, read_limited
 from muav_mec.errors import InputError
 from muav_mec.learning.job import Job
 from muav_mec.learning.randomisation import check_trainable, steps_within
-from muav_mec.learning.settings import network_kind, settings_from, shipped_recipe
+from muav_mec.learning.settings import Settings, network_kind, settings_from, shipped_recipe
 from muav_mec.model.luck import episode_seeds
 from muav_mec.model.scenario import load_scenario
 from muav_mec.policy.catalog import load_policy
 from muav_mec.policy.onnx_policy import MAX_POLICY_BYTES
 from muav_mec.study.comparison import conditions_of
-from muav_mec.study.runs.study_file import CEILING, Entry, Study, load_study, refuse_repeats
+from muav_mec.study.runs.names import short_names
+from muav_mec.study.runs.study_file import CEILING, SETTINGS, Entry, Study, load_study, refuse_repeats
 from muav_mec.study.runs.tasks import Scoring, Task, Training
-from muav_mec.user_code import read_code, split_reference
+from muav_mec.user_code import is_reference, read_code, split_reference
 
 MAX_RUNS = 20_000
 _VALIDATIONS = 12  # Points on a learning curve, unless the settings say otherwise.
@@ -78,35 +80,38 @@ def make_grid(path: Path) -> StudyGrid:
     cases = 1 + sum(len(sweep.values) for sweep in study.sweeps)
     if (runs := len(study.scenarios) * cases * len(study.learners) * len(study.seeds)) > MAX_RUNS:
         raise InputError(f"{path}: {runs:,} runs is over the limit of {MAX_RUNS:,}; split the study")
+    scenarios, references = short_names(study.scenarios), short_names(study.references)
     with _within(str(path)):
-        for case, values, names in _cases(study):
+        for source, key, text, changes, names in _cases(study):
+            case = Case(scenarios[source], key, text)
+            settings = {key.removeprefix(SETTINGS): changes.pop(key)} if key.startswith(SETTINGS) else {}
             with _within(f"scenario {case}"):
-                scenario = _scenario(case.scenario, values, path.parent)
+                scenario = _scenario(source, changes, path.parent)
             for entry in study.learners:
                 if entry.label in names:
                     with _within(f"learner {entry.label}"):
-                        tasks = _trainings(study, entry, case, scenario, path)
+                        chosen = _settings(study, entry, source, settings, path.parent)
+                        tasks = _trainings(study, chosen, scenario, path)
                     cells.append(Cell(case, entry.label, tasks, scenario.conditions()))
             for policy in study.references:
                 if policy in names:
                     with _within("references"):
                         task, conditions = _scoring(study, policy, scenario, path.parent)
-                    cells.append(Cell(case, policy, (task,), conditions))
-    return StudyGrid(study, cells)
+                    cells.append(Cell(case, references[policy], (task,), conditions))
+    shown = {"scenarios": tuple(scenarios.values()), "references": tuple(references.values())}
+    return StudyGrid(study.model_copy(update=shown), cells)
 
 
-def _cases(study: Study) -> Iterator[tuple[Case, dict[str, str], list[str]]]:
-    """Each case, with its scenario values as text and the learners and references that run on it."""
-    common = {key: _as_text(value) for key, value in study.set.items()}
+def _cases(study: Study) -> Iterator[tuple[str, str, str, dict[str, Any], list[str]]]:
+    """Each case's scenario, swept key and value as text, all that it changes, and who runs on it."""
     for scenario in study.scenarios:
-        yield Case(scenario), common, study.names
+        yield scenario, "", "", study.set, study.names
     for index, sweep in enumerate(study.sweeps):
-        values = [_as_text(value) for value in sweep.values]
-        refuse_repeats(f"sweeps[{index}].values", values)
+        texts, names = [_as_text(value) for value in sweep.values], list(sweep.only or study.names)
+        refuse_repeats(f"sweeps[{index}].values", texts)
         for scenario in study.scenarios:
-            for value in values:
-                names = list(sweep.only or study.names)
-                yield Case(scenario, sweep.key, value), common | {sweep.key: value}, names
+            for value, text in zip(sweep.values, short_names(texts).values(), strict=True):
+                yield scenario, sweep.key, text, study.set | {sweep.key: value}, names
 
 
 def _as_text(value: Any) -> str:
@@ -117,19 +122,38 @@ def _as_text(value: Any) -> str:
     return text.getvalue().removesuffix("...\n").strip()
 
 
-def _scenario(name: str, values: Mapping[str, str], folder: Path) -> Scenario:
+def _scenario(name: str, values: Mapping[str, Any], folder: Path) -> Scenario:
     source = name if name in builtin_scenarios() else folder / name
     try:
-        return load_scenario(source, [f"{key}={value}" for key, value in values.items()])
+        return load_scenario(
+            source, [f"{key}={_as_text(_located(value, folder))}" for key, value in values.items()]
+        )
     except InputError as error:
         raise InputError(str(error).removeprefix(f"{source} with --set: ")) from None
 
 
-def _trainings(study: Study, entry: Entry, case: Case, scenario: Scenario, path: Path) -> tuple[Task, ...]:
+def _located(value: Any, folder: Path) -> Any:
+    """With any FILE.py:NAME in it found from the study's folder."""
+    if isinstance(value, dict):
+        return {key: _located(inner, folder) for key, inner in value.items()}
+    return str(folder / value) if is_reference(value) else value
+
+
+def _settings(study: Study, entry: Entry, scenario: str, swept: Mapping[str, Any], folder: Path) -> Settings:
     # A recipe's ranges are left out, as they would undo a sweep and a flat network cannot follow them.
     given = {"vary": {}, "validations": _VALIDATIONS} | study.settings | entry.settings
     given |= {"algorithm": entry.algorithm, "network": entry.network}
-    settings = settings_from(given, "settings", shipped_recipe(case.scenario), path.parent)
+    recipe = shipped_recipe(scenario)
+    for dotted, value in swept.items():
+        section = dotted.partition(".")[0]  # Its other keys keep the values that they would have had.
+        if section not in given:
+            given[section] = settings_from(given, "settings", recipe, folder).model_dump().get(section)
+        given[section] = copy.deepcopy(given[section])
+        put(given, dotted, value, "settings")
+    return settings_from(given, "settings", recipe, folder)
+
+
+def _trainings(study: Study, settings: Settings, scenario: Scenario, path: Path) -> tuple[Task, ...]:
     check_trainable(scenario, settings)
     budget = study.budget
     job = Job(

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import jinja2
 
 from muav_mec.study.comparison import conditions_lines
-from muav_mec.study.runs.findings import METRICS, Finding, Findings, ranked, swept
+from muav_mec.study.runs.findings import ENERGIES, METRICS, Finding, Findings, ranked, swept
 from muav_mec.study.runs.grid import Case
 from muav_mec.study.runs.store import write_text
 from muav_mec.study.runs.study_file import Study
 
 REPORT_NAME = "report.html"
+BOOKKEEPING = ("CPU s", "Runs")
 _PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -28,7 +29,7 @@ table { border-collapse: collapse; width: 100%; font-size: 0.9em }
 caption { font-weight: bold; text-align: left }
 th, td { text-align: right; padding: 0.1em 0.4em; border-bottom: 1px solid #ddd }
 th:first-child, td:first-child { text-align: left }
-img { width: 100% }
+img { max-width: 100%; max-height: 36em }
 .failed { color: #b3261e }
 </style>
 <h1>{{ study.title }}</h1>
@@ -69,18 +70,22 @@ def summarise(study: Study, findings: Findings) -> Tables:
             [finding.cell.name, *map(finding.text, METRICS), finding.cpu_s, finding.finished]
             for finding in ranked(findings[Case(scenario)])
         ]
-        headings = ["", *METRICS.values(), "CPU s", "Runs"]
+        headings = ["", *METRICS.values(), *BOOKKEEPING]
         tables[scenario] = Table([headings, *rows], _conditions(findings[Case(scenario)]))
     for sweep in study.sweeps:
         for scenario in study.scenarios:
             table = swept(findings, scenario, sweep.key)
-            rows = [[name, *(x.text("success_rate") for x in row.values())] for name, row in table.items()]
             values = list(next(iter(table.values())))
             by_value = {value: _conditions(findings[Case(scenario, sweep.key, value)]) for value in values}
             conditions = by_value[values[0]]
             if any(lines != conditions for lines in by_value.values()):
                 conditions = [f"At {value}. {' '.join(lines)}" for value, lines in by_value.items()]
-            tables[f"{scenario}: success rate by {sweep.key}"] = Table([["", *values], *rows], conditions)
+            captions = {"success_rate": METRICS["success_rate"]}
+            if sweep.energy:
+                captions[sweep.energy] = "{0.label} ({0.unit})".format(ENERGIES[sweep.energy])
+            for metric, caption in captions.items():
+                rows = [[name, *(each.text(metric) for each in row.values())] for name, row in table.items()]
+                tables[f"{scenario}: {caption} by {sweep.key}"] = Table([["", *values], *rows], conditions)
     return tables
 
 

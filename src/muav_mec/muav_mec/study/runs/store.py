@@ -1,6 +1,5 @@
 """A study's folder. A task is finished once its result is there, and that is written last."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from muav_mec.config.schema import Format, Section, read_yaml, validate
 from muav_mec.errors import InputError
 from muav_mec.files import atomic_write
 from muav_mec.folder_lock import is_unused, locked_folder
+from muav_mec.study.runs.names import without_folders
 from muav_mec.study.runs.tasks import Result, Task
 
 _MARKER_NAME = ".study"
@@ -61,12 +61,6 @@ def open_store(out: Path) -> Iterator[Store]:
             raise InputError(f"{out}: is not empty, and not a study's folder; give another with --out")
         (out / "runs").mkdir(exist_ok=True)
         yield Store(out)
-
-
-def without_folders(text: str) -> str:
-    """A study's files are passed around, so an absolute path in them keeps only its last part."""
-    text = re.sub(r"""(["'])/[^"'\n]*/""", r"\1", text)  # In quotes, it may hold spaces.
-    return re.sub(r"(?<![\w./<])/[^\s,]+/", "", text)
 
 
 def write_text(path: Path, text: str) -> None:

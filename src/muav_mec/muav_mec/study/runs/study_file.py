@@ -10,9 +10,11 @@ from pydantic import Field, model_validator
 from muav_mec.config.schema import Format, Section, read_yaml, validate
 from muav_mec.errors import InputError
 from muav_mec.resources import CONFIG_DIR
+from muav_mec.study.runs.names import key_title
 
 STUDY_DIR = CONFIG_DIR / "studies"
 CEILING = "ceiling"
+SETTINGS = "settings."
 
 _Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 _Seed = Annotated[int, Field(ge=0, lt=2**63)]
@@ -73,11 +75,23 @@ class Evaluation(Section):
 
 
 class Sweep(Section):
-    """One scenario key takes each of the values in turn."""
+    """One scenario key, or a training setting as settings.KEY, takes each of the values in turn."""
 
     key: _Name
     values: tuple[Any, ...] = Field(min_length=1, max_length=100)
     only: tuple[_Name, ...] | None = Field(None, min_length=1)  # Learners and references; None for all.
+    label: _Name | None = None  # On an axis.
+
+    @property
+    def title(self) -> str:
+        return self.label or key_title(self.key)
+
+    @property
+    def energy(self) -> str | None:
+        """The metric that is traded against success, if the key is a power or a part of the objective."""
+        if "power" in self.key or self.key.startswith(f"{SETTINGS}objective"):
+            return f"{'uav' if 'uav' in self.key else 'device'}_energy_per_success_j"
+        return None
 
 
 class Study(Section):
@@ -108,7 +122,8 @@ class Study(Section):
             for name in sweep.only or ():
                 if name not in self.names:
                     raise ValueError(f"sweeps[{index}].only: {name!r} is none of {', '.join(self.names)}")
-        for settings in (self.settings, *(entry.settings for entry in self.learners)):
+        swept = {sweep.key.removeprefix(SETTINGS) for sweep in self.sweeps if sweep.key.startswith(SETTINGS)}
+        for settings in (swept, self.settings, *(entry.settings for entry in self.learners)):
             for key in sorted(_SET_ELSEWHERE.keys() & settings):
                 raise ValueError(f"settings.{key}: a study gives this under {_SET_ELSEWHERE[key]}; move it")
         return self
