@@ -146,6 +146,17 @@ def test_a_wish_that_points_at_a_goal_behind_a_wall_gets_there(
     assert flown_m(position_m) < 1.3 * shortest_m
 
 
+@pytest.mark.parametrize(
+    ("zones", "north_m"),
+    [([box(400, -10, 450, 50)], 1), ([CUP, box(390, 400, 410, 600)], 500)],
+    ids=["along the fence", "across a courtyard"],
+)
+def test_also_if_the_first_free_place_behind_the_wall_is_of_no_use(zones, north_m):
+    rules = alone((350, north_m), 2.5, safety__no_fly_m=zones)
+    position_m = fly(rules, [towards((650, north_m, 60))], 800, episodes=1)
+    assert position_m[-1, 0, 0, :2] == pytest.approx((650, north_m), abs=1)
+
+
 def test_so_does_a_wish_that_trembles():
     rules = alone((540, 500), 2.5, safety__no_fly_m=[CUP])
     position_m = fly(rules, [towards((650, 500, 60), tremble=0.2)], 1200, episodes=4)

@@ -26,6 +26,7 @@ _SMOOTHING_S = 0.3  # A policy's wish trembles with each slot's tasks and fading
 _SETTLED = math.cos(math.radians(6))  # The smoothed wish has caught up with the wish.
 _SAME_GOAL = math.cos(math.radians(45))
 _BASELINE = 0.1  # Of the distance to the far side: bearings from closer together do not tell the range.
+_STEP_M = 0.01  # Along the bearing, to get past the side that a goal lies on.
 _STALLED = 0.1  # Of the wished speed.
 _LONGEST_STALL_S = 30.0  # Then the UAV looks again, as the goal may have moved along the same bearing.
 
@@ -68,6 +69,8 @@ def detour_mps(
         if not blocked or dot(heading, wish_mps) <= _SETTLED * speed_mps:
             return wish_mps, False
         beyond_m = along_ray_m(walls.lanes_m, here_m, heading)[0]
+        if beyond_m == math.inf:  # The ray may run between a wall and the lanes.
+            beyond_m = along_ray_m(walls.sides_m, here_m, heading)[0]
         if beyond_m == math.inf:
             return wish_mps, False
         store(memory[_ORIGIN], place_m)
@@ -80,9 +83,16 @@ def detour_mps(
     if not in_lanes:
         goal_m = plus(goal_m, 1.0, to_lane_m)
     course, route_m = shortest_route(walls, here_m, goal_m, scratch)
+    if route_m == math.inf:  # Zones close that place in, so the goal is taken to be further on.
+        bearing = vector(memory[_BEARING])
+        passed_m = plus(vector(memory[_ORIGIN]), progress[_GOAL_M] + _STEP_M, bearing)
+        further_m = along_ray_m(walls.lanes_m, passed_m, bearing)[0]
+        if further_m < math.inf:
+            progress[_GOAL_M] += _STEP_M + further_m
+        return wish_mps, False
     in_sight = route_m <= length(minus(goal_m, here_m))
     # Close to the goal, sliding along the wall brings the UAV as near as it may get.
-    if route_m == math.inf or route_m < 2 * walls.lane_m or (in_sight and in_lanes and not blocked):
+    if route_m < 2 * walls.lane_m or (in_sight and in_lanes and not blocked):
         return wish_mps, False
     least_s = 2 * p.slot_s + margins.reaction_s
     return scaled(course, min(speed_mps, route_m / approach_time_s(p, route_m, least_s))), True
