@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from muav_mec.config.own_channel import locate_channel, tabulate_channel
 from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import parse_yaml, peek, put, read_yaml, take, validate
 from muav_mec.config.site import FILES, IN_DEGREES, PATHS, PLACES, SITE_KEYS, Site
@@ -37,9 +38,11 @@ def load_with_site(name_or_path: str | Path, overrides: Iterable[str] = ()) -> L
     for key in PATHS:
         if isinstance(name := peek(data, key), str) and name:
             put(data, key, str(path.parent / name), source)
+    locate_channel(data, path.parent)
     if (values := _parsed(overrides)) and isinstance(data, dict):
         source += " with --set"
         _override(data, values, source)
+    tabulate_channel(data, source)
     if any(_is_file(data, key) for key in FILES):
         return _on_site(data, source)
     for key in IN_DEGREES:
