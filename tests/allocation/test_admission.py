@@ -32,7 +32,9 @@ def walk(bid, room):
     st.integers(1, 3),
 )
 def test_matching_gives_what_walking_down_the_bids_gives(bid, room):
-    assert [match(episode, room).tolist() for episode in bid] == [walk(episode, room) for episode in bid]
+    assert [match(episode, np.full(len(episode), room)).tolist() for episode in bid] == [
+        walk(episode, room) for episode in bid
+    ]
 
 
 def plain_proposal(state):

@@ -11,9 +11,9 @@ from muav_mec.learning.networks.load_slopes import load_slopes
 from muav_mec.model.luck import episode_seeds
 from muav_mec.model.scenario import load_scenario
 from muav_mec.policy.catalog import load_policy
-from muav_mec.policy.features import FEATURE_SETS, FEATURES, featurise, recipe
+from muav_mec.policy.features import BY_FORMAT, FEATURE_SETS, FEATURES, featurise, recipe
 from muav_mec.policy.mappings import allocate
-from muav_mec.policy.observation import observe
+from muav_mec.policy.observation import needed_format, observe
 from muav_mec.study.rollout import Rollout
 
 STEP = 0.01
@@ -31,22 +31,25 @@ def slot_of(name, slots=0, episodes=1, **values):
     return scenario, rollout.state, policy.decide(rollout.state)
 
 
-def on_torch(features, observation):
+def on_torch(name, observation):
+    features = FEATURE_SETS[name]
     return [part.numpy() for part in Featuriser(recipe(features))(*map(torch.from_numpy, observation))]
 
 
-@pytest.mark.parametrize("name", ["endurance", "disaster_field"])
+@pytest.mark.parametrize("name", ["endurance", "disaster_field", "bursty", "convoy"])
 def test_the_features_on_torch_are_those_of_the_environments(name):
     scenario, state, _ = slot_of(name, 12, 2, tasks__arrival_probability=0.7)
-    observation = observe(scenario, state)
-    for got, expected in zip(on_torch(FEATURES, observation), featurise(observation), strict=True):
+    observation = observe(scenario, state, format=needed_format(scenario))
+    for got, expected in zip(
+        on_torch(BY_FORMAT[observation.format], observation), featurise(observation), strict=True
+    ):
         np.testing.assert_allclose(got, expected, rtol=1e-4, atol=1e-4)
 
 
 def test_the_extended_features_keep_the_basic_ones_and_add_means_over_the_devices():
     scenario, state, _ = slot_of("disaster", 3)
-    observation, (extended, _) = observe(scenario, state), FEATURE_SETS["extended"]
-    values = dict(zip(extended, np.moveaxis(on_torch(extended, observation)[0], -1, 0), strict=True))
+    observation, extended = observe(scenario, state), FEATURE_SETS["extended"].features
+    values = dict(zip(extended, np.moveaxis(on_torch("extended", observation)[0], -1, 0), strict=True))
     basic = np.stack([values[name] for name in FEATURES], -1)
     np.testing.assert_allclose(basic, featurise(observation).values, atol=1e-4)
 

@@ -42,7 +42,7 @@ def test_no_action_breaks_a_constraint_or_poisons_the_state(
         after, done = simulator.state, outcome.action
         assert all(np.isfinite(field).all() for field in (*after, *done, *outcome[2:]))
         assert not np.isnan(outcome.latency_s).any()
-        assert all((field >= 0).all() for field in (*done[1:-2], done.delay_s))
+        assert all((field >= 0).all() for field in done[1:] if field is not done.velocity_mps)
 
         served = done.association >= 0
         assert set(done.association.flat) <= {-1, 0, 1}

@@ -62,7 +62,7 @@ def test_on_a_shared_backhaul_a_forwarded_task_waits_for_all_that_its_uav_forwar
 )
 def test_the_server_drops_the_neediest_tasks_and_shares_what_is_spare(need_hz, expected_hz):
     granted_hz = np.ones(3, np.float32)
-    schedule(np.array(need_hz, float), 10.0, granted_hz)
+    schedule(np.array(need_hz, float), 10.0, False, granted_hz)
     np.testing.assert_allclose(granted_hz, expected_hz)
 
 

@@ -20,7 +20,9 @@ def test_worked_slots_hold(case):
 
 
 def test_propulsion_has_the_published_values():
-    np.testing.assert_allclose(propulsion_w(parameters(Scenario()), np.array([0, 10, 20.0])), [168.49, 126.03, 178.30], atol=0.006)
+    np.testing.assert_allclose(
+        propulsion_w(parameters(Scenario()), np.array([0, 10, 20.0])), [168.49, 126.03, 178.30], atol=0.006
+    )
 
 
 @pytest.mark.parametrize(("rates", "index"), [([0, 0, 0, 0], 0.25), ([1, 1, 0, 0], 0.5), ([0.3] * 4, 1)])

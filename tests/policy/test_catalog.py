@@ -114,7 +114,7 @@ def _without_metadata(model):
 
 
 def _from_the_future(model):
-    next(entry for entry in model.metadata_props if entry.key == "muav_mec.format").value = "2"
+    next(entry for entry in model.metadata_props if entry.key == "muav_mec.format").value = "3"
 
 
 def _with_nan_weights(model):

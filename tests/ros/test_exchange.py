@@ -142,7 +142,7 @@ def test_a_uav_and_the_server_see_over_the_wire_exactly_what_they_see_offline(wo
             np.testing.assert_array_equal(seen, true)
         proposals[uav] = wire(proposal_of(known, uav, *own))
 
-    state = state._replace(idle_slots=np.empty((0, 0), np.float32))  # The simulator's own count.
+    state = state._replace(arrived=np.empty((0, 0), np.float32))  # The simulator's own count.
     for seen, true in zip(server.on_server(table, proposals)[0], state, strict=True):
         np.testing.assert_array_equal(seen, true, strict=True)
     del proposals[1]

@@ -8,6 +8,7 @@ float32[] priority        # The lowest are shed when not all tasks fit.
 float32[] uplink_weight
 float32[] cpu_weight      # Claim on the UAV's CPU; the server computes the rest of the task.
 float32[] device_power_w
+float32[] local           # Above 0, the device computes the task itself if it would be on time.
 float32 backhaul_weight
 float32 uav_power_w
 geometry_msgs/Vector3 velocity_mps  # Wanted, in the map frame.

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from muav_mec.allocation.matching import match, valid_bids
+from muav_mec.allocation.matching import match, rooms, valid_bids, write_bids
+from muav_mec.allocation.pacing import aim_at_slot_ends, hurry
 from muav_mec.allocation.pools import gather, write, write_flight
 from muav_mec.allocation.prices import share_of_resources
-from muav_mec.allocation.sharing import Pool, share
+from muav_mec.allocation.sharing import Pool, least_time_s, share
 from muav_mec.compiled import borrowing, jit, kernel
-from muav_mec.model.arrays import Ints1
-from muav_mec.model.channel import rate_bps
+from muav_mec.model.arrays import Floats2, Ints1
 from muav_mec.model.parameters import Parameters
 from muav_mec.model.records import Action, State
 from muav_mec.policy.proposal import Proposal
@@ -21,10 +21,10 @@ _CONTESTED_LEVELS = 3  # More would take the server's CPU from other UAVs that n
 
 
 @jit
-def associate(episode: int, p: Parameters, state: State, proposal: Proposal, first_uav: int) -> Ints1:
+def associate(episode: int, p: Parameters, state: State, bids: Floats2) -> Ints1:
     """A lease may hold more tasks than a UAV can serve at once; `admit` then keeps the highest priorities."""
-    capacity = state.gain.shape[2] if state.lease_holder.size else p.max_devices
-    return match(valid_bids(episode, state, proposal, first_uav), capacity)
+    capacity = state.gain.shape[2] + p.max_devices if state.lease_holder.size else p.max_devices
+    return match(bids, rooms(episode, state, capacity))
 
 
 @jit
@@ -33,10 +33,17 @@ def admit(p: Parameters, pool: Pool) -> float:
 
     Returns the share of each deadline that is aimed at.
     """
-    capacity = p.max_devices * len(pool.backhauls)
+    capacity = 0
+    for backhaul in pool.backhauls:
+        capacity += backhaul.room
+    if p.tasks_last:
+        aim_at_slot_ends(p, pool)
     all_fit = len(pool.tasks) <= capacity and _fits(p, pool, 1.0)
     if not all_fit:
         _select(p, pool, capacity)
+    if p.tasks_last:
+        hurry(p, pool)
+        return 1.0
     step, high = (_FINE_STEP, _FINE_LEVELS) if p.assumed_error_db else (_COARSE_STEP, _COARSE_LEVELS)
     low, level = 0, -1
     if pool.overbooking and not all_fit:
@@ -105,8 +112,7 @@ def _by_priority(p: Parameters, pool: Pool) -> Ints1:
     all_cpu_hz = pool.server_cpu_hz + len(pool.backhauls) * p.uav_cpu_hz
     for index, task in enumerate(tasks):
         task.served = 0.0
-        sending_s = task.bits / rate_bps(task.signal_hz, pool.uplink_hz)
-        if sending_s + task.cycles / (p.uav_cpu_hz + pool.server_cpu_hz) <= task.time_s:
+        if least_time_s(p, pool, task) <= task.time_s:
             traffic = task.bits / task.time_s, task.cycles / task.bits
             task.cost = share_of_resources(*traffic, task.signal_hz, pool.uplink_hz, all_cpu_hz, len(tasks))
             # A priority is a float32, so this much of the cost breaks ties and nothing else.
@@ -129,8 +135,10 @@ def allocate_by_weights(
     delay_s: float,
     action: Action,
 ) -> None:
-    association = associate(episode, p, state, proposal, first_uav)
+    bids = valid_bids(episode, p, state, proposal, first_uav)
+    write_bids(episode, p, state, proposal, first_uav, bids, action)
+    association = associate(episode, p, state, bids)
     for pool in gather(episode, p, state, proposal, first_uav, association, delay_s):
         admit(p, pool)
-        write(episode, pool, action)
+        write(episode, p, pool, action)
     write_flight(episode, p, proposal, first_uav, delay_s, action)

@@ -42,6 +42,6 @@ def _divide(episode: int, state: State, holder: Ints2) -> None:
                 bids[uav, device] = closeness
                 pairs += 1
     tasks = pairs // max(flying, 1)
-    for device, uav in enumerate(match(bids, max(-(-tasks // max(flying, 1)), 1))):
+    for device, uav in enumerate(match(bids, np.full(uavs, max(-(-tasks // max(flying, 1)), 1)))):
         if uav != UNSERVED:
             holder[episode, device] = uav

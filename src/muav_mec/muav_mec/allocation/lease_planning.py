@@ -22,6 +22,7 @@ from muav_mec.model.records import BACKHAUL, RESOURCES, SERVER_CPU, UNSERVED, UP
 _PASSES = 3
 # These were chosen on `congested_field`, `disaster_field` and random scenarios; success is flat around them.
 _FAIRNESS = 1.5
+_TELLING_ARRIVALS = 0.2  # Of a device in a slot.
 _HOPELESS_COST = 4.0  # In typical costs. Admission turns away half of the tasks that cost this much.
 _FORWARDED_RICHNESS = 4.0  # UAVs forward the tasks that get most from a backhaul, not the mean ones.
 _WORTH_MOVING = 0.98  # A device moves to a UAV where it costs less than this share.
@@ -188,6 +189,13 @@ def _demands(episode: int, p: Parameters, load: Load, slot: int, able: Ints1) ->
         demand[device, 0] = load.arrivals[first][device] * min(served, 1.0)
         demand[device, 1] = load.bits_per_s[first][device] * served
         demand[device, 2] = load.cycles_per_s[first][device] * served
+    # Where tasks are rare, a device's recent ones say little of its next, so all are drawn towards the mean.
+    doubt = max(1 - tasks / devices / _TELLING_ARRIVALS, 0.0)
+    for column in range(demand.shape[1] if doubt else 0):
+        usual = fairness.mean(demand[:, column])
+        for device in range(devices):
+            demand[device, column] += doubt * (usual - demand[device, column])
+    for device in range(devices):
         for index in range(len(able)):
             least_hz[device, index] *= demand[device, 1] + 1e-9
     return demand, least_hz

@@ -20,9 +20,10 @@ from muav_mec.allocation.lease_planning import plan_leases
 from muav_mec.allocation.load import Load, LoadEstimator, blank_load
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array, Bools2, Doubles2, Floats2
-from muav_mec.model.records import BACKHAUL, RESOURCES, SERVER_CPU, UNSERVED, State
+from muav_mec.model.records import BACKHAUL, RESOURCES, SERVER_CPU, UNSERVED, UPLINK, State
 
 NO_SERVER = 0
+_BANDS = [UPLINK, BACKHAUL]
 _RENEWAL_S = 0.4
 _PATIENCE_LAGS = 3
 _MISSED_RENEWALS = 3  # After so many, a UAV takes the server for lost, and the server plans without the UAV.
@@ -61,6 +62,10 @@ def timing(scenario: Scenario) -> Timing:
     lag = max(1, math.ceil(scenario.exchange_delay_s / scenario.slot_s))
     period = max(round(_RENEWAL_S / scenario.slot_s), 4 * lag)
     return Timing(lag, period, _MISSED_RENEWALS * period + lag)
+
+
+def held_by(state: State, uav: int) -> Doubles2 | None:
+    return state.held[:, uav] if state.held.size else None
 
 
 def nothing(batch: int, devices: int) -> Holding:
@@ -114,11 +119,16 @@ class LeaseHolder:
     def report_due(self) -> bool:
         return self._confirms or self._slot // self._timing.period > self._period
 
-    def report(self, silent: tuple[bool, ...], load: Load) -> Report:
+    def report(self, silent: tuple[bool, ...], load: Load, held: Doubles2 | None = None) -> Report:
+        """`held` [batch, HELD] is what its earlier tasks hold. That band stays its own until they end."""
         period = self._slot // self._timing.period
         self._unconfirmed, self._confirms, self._period = period > self._period, False, period
         self._report, self._pending, self._number = (self._slot, self._server), None, -1
-        return Report(self._slot, self._server, self.holding, silent, load)
+        budget_hz = self.holding.budget_hz
+        if held is not None:
+            budget_hz = budget_hz.copy()
+            budget_hz[:, _BANDS] = np.maximum(budget_hz[:, _BANDS], held[:, _BANDS])
+        return Report(self._slot, self._server, Holding(self.holding.devices, budget_hz), silent, load)
 
     def receive(self, lease: Lease) -> None:
         self._heard_slot = self._slot
@@ -239,14 +249,15 @@ class FleetLeases:
         if not self._holdings or self._holdings[0] is not self._holders[0].holding:  # All change together.
             self._holdings = [holder.holding for holder in self._holders]
             self._in_force = in_force(dict(enumerate(self._holdings)), state.gain.shape)
-        return State(*state[:-2], *self._in_force)
+        return state.with_leases(*self._in_force)
 
     def end_slot(self, state: State, bid: Floats2) -> None:
         self._estimator.add(state, bid)
         if self._holders[0].report_due:
             nobody = (False,) * len(self._holders)
             for uav, holder in enumerate(self._holders):
-                self._server.receive(uav, holder.report(nobody, self._estimator.load.of_uav(uav)))
+                load = self._estimator.load.of_uav(uav)
+                self._server.receive(uav, holder.report(nobody, load, held_by(state, uav)))
             for uav, lease in self._server.lend().items():
                 self._holders[uav].receive(lease)
 

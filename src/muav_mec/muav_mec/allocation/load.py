@@ -12,7 +12,7 @@ from muav_mec.model.parameters import Parameters, parameters
 from muav_mec.model.records import State
 
 _TASK_MEMORY_SLOTS = 16  # Long enough to average the tasks' sizes, and short enough to follow the load.
-_GAIN_MEMORY_S = 0.4
+_GAIN_MEMORY_S, _LEAST_GAIN_MEMORY_SLOTS = 0.4, 3  # However long the slots are, fading must average out.
 
 
 class Load(NamedTuple):
@@ -53,7 +53,7 @@ def _add(
 ) -> None:
     rows, devices = load.gain.shape[1:]
     slow = max(1 / slots, 1 / _TASK_MEMORY_SLOTS)
-    quick = min(max(1 / slots, p.slot_s / _GAIN_MEMORY_S), 1.0)
+    quick = max(1 / slots, min(p.slot_s / _GAIN_MEMORY_S, 1 / _LEAST_GAIN_MEMORY_SLOTS))
     for row in range(rows):
         uav = first_uav + row
         load.backhaul_gain[episode, row] += quick * (
@@ -66,7 +66,8 @@ def _add(
             time_s = time_left_s(state.deadline_s[task], p.delay_s)
             # A deadline that is all but over would swamp the means, though its task cannot be served.
             wanted = state.bits[task] > 0 and state.device_battery_j[task] > 0 and time_s > p.delay_s / 10
-            bits_per_s = state.bits[task] / time_s if wanted else 0.0
+            # A task that lasts takes a share of several slots, which adds up to this in one.
+            bits_per_s = state.bits[task] / (p.task_slot_s if p.tasks_last else time_s) if wanted else 0.0
             load.arrivals[at] += slow * (wanted - load.arrivals[at])
             load.bits_per_s[at] += slow * (bits_per_s - load.bits_per_s[at])
             load.cycles_per_s[at] += slow * (bits_per_s * state.cycles_per_bit[task] - load.cycles_per_s[at])

@@ -6,7 +6,9 @@ import numpy as np
 
 from muav_mec.compiled import borrowing, jit
 from muav_mec.model.arrays import Floats2, Ints1
-from muav_mec.model.records import UNSERVED, State
+from muav_mec.model.parameters import Parameters
+from muav_mec.model.records import TASKS, UNSERVED, Action, State
+from muav_mec.model.reservations import can_start_locally, held, local_latency_s
 from muav_mec.policy.proposal import Proposal
 
 
@@ -17,8 +19,31 @@ def can_serve(episode: int, state: State, uav: int, device: int) -> bool:
     return bool(has_task and state.uav_battery_j[episode, uav] > 0)
 
 
+@borrowing
+def fits_locally(episode: int, p: Parameters, state: State, device: int) -> bool:
+    """Whether the device could compute its task on time."""
+    if not (can_start_locally(episode, p, state, device) and state.device_battery_j[episode, device] > 0):
+        return False
+    return bool(local_latency_s(episode, p, state, device) <= state.deadline_s[episode, device])
+
+
+@borrowing
+def stays_local(
+    episode: int, p: Parameters, state: State, proposal: Proposal, first_uav: int, device: int
+) -> bool:
+    """Whether a UAV that may decide on the task leaves it to the device, and it fits there."""
+    if not (proposal.local.size and fits_locally(episode, p, state, device)):
+        return False
+    rows = len(proposal.bid) // len(state.bits)
+    for offset in range(rows):
+        may = not state.lease_holder.size or state.lease_holder[episode, device] == first_uav + offset
+        if may and proposal.local[episode * rows + offset, device] > 0:
+            return True
+    return False
+
+
 @jit
-def valid_bids(episode: int, state: State, proposal: Proposal, first_uav: int) -> Floats2:
+def valid_bids(episode: int, p: Parameters, state: State, proposal: Proposal, first_uav: int) -> Floats2:
     """[uav, device] the bids that can be honoured, and zero for the rest, so that those harm no others.
 
     The proposal has rows for the UAVs from `first_uav` on. Under leases a UAV bids only within its own.
@@ -37,14 +62,45 @@ def valid_bids(episode: int, state: State, proposal: Proposal, first_uav: int) -
             total += proposal.uplink_weight[at] + proposal.cpu_weight[at]
             if math.isfinite(total) and can_serve(episode, state, uav, device):
                 bids[uav, device] = proposal.bid[at]
+    for device in range(devices if p.device_cpu_hz else 0):
+        if stays_local(episode, p, state, proposal, first_uav, device):
+            bids[:, device] = 0
     return bids
 
 
+@borrowing
+def write_bids(
+    episode: int,
+    p: Parameters,
+    state: State,
+    proposal: Proposal,
+    first_uav: int,
+    bids: Floats2,
+    action: Action,
+) -> None:
+    """Enter which tasks had one of these valid bids, and which stay on their devices."""
+    for device in range(bids.shape[1]):
+        for uav in range(bids.shape[0]):
+            if bids[uav, device] > 0:
+                action.wanted[episode, device] = 1
+        if p.device_cpu_hz:
+            action.local[episode, device] = stays_local(episode, p, state, proposal, first_uav, device)
+
+
 @jit
-def match(bids: Floats2, capacity: int) -> Ints1:
+def rooms(episode: int, state: State, capacity: int) -> Ints1:
+    """[uav] the tasks that each can take beside those in progress."""
+    room = np.empty(state.gain.shape[1], np.int64)
+    for uav in range(len(room)):
+        room[uav] = max(capacity - int(held(episode, state, uav, TASKS)), 0)
+    return room
+
+
+@jit
+def match(bids: Floats2, room: Ints1) -> Ints1:
     """[device] from taking bids [uav, device] above zero in descending order, ties to the lowest ids.
 
-    Each device is taken once, and a UAV takes at most `capacity`. Deferred acceptance gives that without
+    Each device is taken once, and a UAV takes at most its `room`. Deferred acceptance gives that without
     sorting: a device goes to its best UAV that would have it, and may push out another.
     """
     uavs, devices = bids.shape
@@ -56,18 +112,18 @@ def match(bids: Floats2, capacity: int) -> Ints1:
             best, best_bid = UNSERVED, np.float32(0)
             for uav in range(uavs):
                 if bids[uav, device] > best_bid and (
-                    load[uav] < capacity or _outbids(bids, uav, device, weakest[uav])
+                    load[uav] < room[uav] or (room[uav] > 0 and _outbids(bids, uav, device, weakest[uav]))
                 ):
                     best, best_bid = uav, bids[uav, device]
             association[device], device = best, UNSERVED
             if best == UNSERVED:
                 break
-            if load[best] == capacity:
+            if load[best] == room[best]:
                 device = weakest[best]
                 association[device] = UNSERVED
             else:
                 load[best] += 1
-            if load[best] == capacity:
+            if load[best] == room[best]:
                 weakest[best] = _weakest(bids, best, association[: newcomer + 1])
     return association
 

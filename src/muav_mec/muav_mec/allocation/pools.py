@@ -4,13 +4,25 @@ import math
 
 import numpy as np
 
+from muav_mec.allocation.budgets import free_hz
 from muav_mec.allocation.sharing import Backhaul, Pool, Task
 from muav_mec.compiled import borrowing, jit
 from muav_mec.model.arrays import Array, Ints1
 from muav_mec.model.channel import rate_bps, signal_hz
 from muav_mec.model.elementwise import clip
 from muav_mec.model.parameters import Parameters
-from muav_mec.model.records import BACKHAUL, SERVER_CPU, UNSERVED, UPLINK, Action, State
+from muav_mec.model.records import (
+    BACKHAUL,
+    BACKHAUL_BUSY_S,
+    SERVER_CPU,
+    TASKS,
+    UAV_CPU,
+    UNSERVED,
+    UPLINK,
+    Action,
+    State,
+)
+from muav_mec.model.reservations import free, held, slots_for
 from muav_mec.policy.proposal import Proposal
 
 WEIGHT_LIMIT = 10.0
@@ -32,16 +44,25 @@ def describe(
     episode: int, p: Parameters, state: State, proposal: Proposal, delay_s: float, task: Task
 ) -> None:
     """Fill in a task that has its device, its UAV and its row of the proposal."""
-    at, asked = (episode, task.device), (task.row, task.device)
+    at, asked = (episode, task.device_id), (task.row, task.device_id)
     task.served, task.priority = 1.0, proposal.priority[asked]
     task.bits, task.time_s = state.bits[at], time_left_s(state.deadline_s[at], delay_s)
-    task.cycles = task.bits * state.cycles_per_bit[at]
+    task.cycles, task.delay_s = task.bits * state.cycles_per_bit[at], delay_s
+    task.uav_cpu_hz = free_hz(episode, p, state, task.uav, UAV_CPU)
     task.power_w = clip(proposal.device_power_w[asked], p.device_min_w, p.device_max_w)
-    task.signal_hz = signal_hz(p, task.power_w * p.gain_margin, state.gain[episode, task.uav, task.device])
+    task.signal_hz = signal_hz(p, task.power_w * p.gain_margin, state.gain[episode, task.uav, task.device_id])
     task.band_weight, task.cpu_weight = (
         _factor(proposal.uplink_weight[asked]),
         _factor(proposal.cpu_weight[asked]),
     )
+
+
+@borrowing
+def _describe_uav(episode: int, p: Parameters, state: State, delay_s: float, backhaul: Backhaul) -> None:
+    backhaul.uav_cpu_hz = free_hz(episode, p, state, backhaul.uav, UAV_CPU)
+    backhaul.room = max(p.max_devices - int(held(episode, state, backhaul.uav, TASKS)), 0)
+    backhaul.held_hz = held(episode, state, backhaul.uav, BACKHAUL)
+    backhaul.busy_s = held(episode, state, backhaul.uav, BACKHAUL_BUSY_S) - delay_s
 
 
 @jit
@@ -69,6 +90,7 @@ def gather(
         backhaul.uav, row = first_uav + offset, episode * rows + offset
         backhaul.first, backhaul.last, count = count, count, count + backhaul.last
         backhaul.served, backhaul.band_weight = 1.0, _factor(finite(proposal.backhaul_weight[row]))
+        _describe_uav(episode, p, state, delay_s, backhaul)
         power_w = clip(finite(proposal.uav_power_w[row]), 0.0, p.uav_max_w)
         backhaul.signal_hz = signal_hz(p, power_w * p.gain_margin, state.backhaul_gain[episode, backhaul.uav])
     tasks, order = np.zeros(count, _TASK), np.empty(count, np.int64)
@@ -80,29 +102,24 @@ def gather(
     for backhaul in backhauls:
         for index in range(backhaul.first, backhaul.last):
             task = tasks[index]
-            task.device, task.uav, task.row = order[index], backhaul.uav, first_row + backhaul.uav
+            task.device_id, task.uav, task.row = order[index], backhaul.uav, first_row + backhaul.uav
             describe(episode, p, state, proposal, delay_s, task)
 
-    pools, shared, fleet_hz = [], 0, p.uplink_hz
+    pools, shared, uplink_hz = [], 0, free(episode, state, UPLINK, p.uplink_hz)
+    fleet_hz, backhaul_hz = uplink_hz, free(episode, state, BACKHAUL, p.backhaul_hz)
     in_common, common_tasks = np.zeros(rows, _BACKHAUL), np.zeros(count, _TASK)
     taken, overbooking = 0, _OVERBOOKING * (1 - 1 / state.gain.shape[1])
     for offset, backhaul in enumerate(backhauls):
         own, alone = tasks[backhaul.first : backhaul.last], backhauls[offset : offset + 1]
         backhaul.first, backhaul.last = 0, len(own)
         if state.lease_holder.size:
-            lent = state.lease_hz[episode, backhaul.uav]
-            pools.append(
-                Pool(
-                    own,
-                    alone,
-                    lent[UPLINK],
-                    lent[BACKHAUL],
-                    lent[SERVER_CPU],
-                    overbooking if lent[SERVER_CPU] else 0.0,
-                )
-            )
+            band_hz = free_hz(episode, p, state, backhaul.uav, UPLINK)
+            relay_hz = free_hz(episode, p, state, backhaul.uav, BACKHAUL)
+            server_hz = free_hz(episode, p, state, backhaul.uav, SERVER_CPU)
+            overbooks = server_hz > 0 and not p.tasks_last  # Else its budget is overbooked already.
+            pools.append(Pool(own, alone, band_hz, relay_hz, server_hz, overbooking * overbooks))
         elif _is_cut_off(p, backhaul, own):
-            pools.append(Pool(own, alone, p.uplink_hz * len(own) / count, 0.0, 0.0, 0.0))
+            pools.append(Pool(own, alone, uplink_hz * len(own) / count, 0.0, 0.0, 0.0))
             fleet_hz -= pools[-1].uplink_hz
         else:
             backhaul.first, backhaul.last = taken, taken + len(own)
@@ -110,27 +127,30 @@ def gather(
             for task in own:
                 common_tasks[taken] = task
                 taken += 1
-            shared += 1
+            shared, backhaul_hz = shared + 1, backhaul_hz + backhaul.held_hz
     if shared:
-        pools.append(
-            Pool(common_tasks[:taken], in_common[:shared], fleet_hz, p.backhaul_hz, p.server_cpu_hz, 0.0)
-        )
+        server_hz = free(episode, state, SERVER_CPU, p.server_cpu_hz)
+        pools.append(Pool(common_tasks[:taken], in_common[:shared], fleet_hz, backhaul_hz, server_hz, 0.0))
     return pools
 
 
 @borrowing
-def write(episode: int, pool: Pool, action: Action) -> None:
-    """Enter a pool that has been shared. What is spare of the server's CPU is handed out too."""
+def write(episode: int, p: Parameters, pool: Pool, action: Action) -> None:
+    """Enter a pool that has been shared. Unless tasks last, the server's spare CPU is handed out too."""
     need_hz = 1e-12
     for task in pool.tasks:
         need_hz += task.served * task.server_hz
+    factor = 1.0 if p.tasks_last else pool.server_cpu_hz / need_hz
     for task in pool.tasks:
         if task.served:
-            at = episode, task.device
+            at = episode, task.device_id
             action.association[at], action.device_power_w[at] = task.uav, task.power_w
             action.uplink_hz[at], action.alpha[at] = task.band_hz, task.alpha
             action.uav_cpu_hz[at] = task.alpha * task.need_hz
-            action.server_cpu_hz[at] = task.server_hz * pool.server_cpu_hz / need_hz
+            action.server_cpu_hz[at] = task.server_hz * factor
+            if p.tasks_last:
+                action.uplink_slots[at] = slots_for(p, (task.delay_s + task.uplink_s) / _SAFETY)
+                action.cpu_slots[at] = slots_for(p, task.delay_s + task.uplink_s + task.left_s)
     for backhaul in pool.backhauls:
         action.backhaul_hz[episode, backhaul.uav] = backhaul.band_hz
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from muav_mec.compiled import Record, borrowing
 from muav_mec.model.arrays import Array
 from muav_mec.model.channel import rate_bps, spectral_efficiency
-from muav_mec.model.latency import awaited_bits
+from muav_mec.model.latency import awaited_bits, earlier_bits_s
 from muav_mec.model.parameters import Parameters
 
 _TINY = 1e-6  # In hertz. Stands in for an empty sum.
@@ -32,12 +32,15 @@ class _Link(Record):
 
 
 class Task(_Link):
-    device: int
+    device_id: int  # NumPy has an attribute `device` of its own.
     uav: int
     row: int  # Of the proposal.
     bits: float
     cycles: float
-    time_s: float  # From the decision to the deadline.
+    time_s: float  # From the decision to the deadline, or to the end of the slot that is aimed at.
+    longest_s: float  # The `time_s` with which it was admitted.
+    uav_cpu_hz: float  # What is free on its UAV.
+    delay_s: float  # From the slot's start to the decision.
     power_w: float
     priority: float
     cpu_weight: float
@@ -53,6 +56,10 @@ class Backhaul(_Link):
     uav: int
     first: int  # The UAV's tasks are those from `first` up to `last`, in descending order of `cpu_weight`.
     last: int
+    uav_cpu_hz: float  # What is free of its UAV's CPU, and likewise of the places for tasks.
+    room: int
+    held_hz: float  # The band that it holds for bits of earlier slots,
+    busy_s: float  # and for how long after the decision it sends them.
     forwarded_bits: float
     bps: float
 
@@ -69,6 +76,13 @@ class Pool(NamedTuple):
 
 
 @borrowing
+def least_time_s(p: Parameters, pool: Pool, task: Task) -> float:
+    """With the pool to itself, and no time for the backhaul."""
+    cpu_hz = task.uav_cpu_hz + pool.server_cpu_hz if p.divisible else max(task.uav_cpu_hz, pool.server_cpu_hz)
+    return float(task.bits / rate_bps(task.signal_hz, pool.uplink_hz) + task.cycles / cpu_hz)
+
+
+@borrowing
 def share(p: Parameters, pool: Pool, deadline_scale: float) -> float:
     """Divide the bands and the UAVs' CPUs among the served tasks; return the server CPU that they need."""
     for task in pool.tasks:
@@ -82,9 +96,14 @@ def share(p: Parameters, pool: Pool, deadline_scale: float) -> float:
             task.need_hz = task.cycles / task.left_s
     for backhaul in pool.backhauls:
         own = pool.tasks[backhaul.first : backhaul.last]
-        _fill(p.uav_cpu_hz, own)
+        if p.divisible:
+            _fill(backhaul.uav_cpu_hz, own)
+        else:
+            _fill_whole(backhaul.uav_cpu_hz, own)
         _load_backhaul(p, backhaul, own)
     _square_root_rule(pool.backhaul_hz, pool.backhauls)
+    if p.tasks_last:
+        _leave_what_is_held(pool)
 
     server_hz = 0.0
     for backhaul in pool.backhauls:
@@ -93,6 +112,7 @@ def share(p: Parameters, pool: Pool, deadline_scale: float) -> float:
             task.server_hz = 0.0
             if task.served and task.alpha < 1:
                 wait_s = awaited_bits(p, (1 - task.alpha) * task.bits, backhaul.forwarded_bits) / backhaul.bps
+                wait_s += earlier_bits_s(p, task.uplink_s, backhaul.busy_s)
                 server_s = max(task.left_s - p.link_delay_s - wait_s, _NO_TIME_S)
                 task.server_hz = (1 - task.alpha) * task.cycles / server_s
                 server_hz += task.served * task.server_hz
@@ -142,6 +162,26 @@ def _fill(budget_hz: float, tasks: Array) -> None:
                 level = budget_hz / task.pull
             task.alpha = min(level * task.cpu_weight, 1.0)
             budget_hz -= task.served * task.need_hz
+
+
+@borrowing
+def _fill_whole(budget_hz: float, tasks: Array) -> None:
+    for task in tasks:
+        if task.served:
+            task.alpha = task.need_hz <= budget_hz
+            budget_hz -= task.served * task.alpha * task.need_hz
+
+
+@borrowing
+def _leave_what_is_held(pool: Pool) -> None:
+    """A backhaul gets more than it holds only out of the band that none of them holds."""
+    free_hz, more_hz = pool.backhaul_hz, _TINY
+    for backhaul in pool.backhauls:
+        free_hz -= backhaul.held_hz
+        more_hz += max(backhaul.band_hz - backhaul.held_hz, 0.0)
+    refused = 1 - min(max(free_hz, 0.0) / more_hz, 1.0)
+    for backhaul in pool.backhauls:
+        backhaul.band_hz -= refused * max(backhaul.band_hz - backhaul.held_hz, 0.0)
 
 
 @borrowing

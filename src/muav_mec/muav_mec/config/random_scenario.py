@@ -10,6 +10,7 @@ import numpy as np
 
 from muav_mec.config.channel import ENVIRONMENTS
 from muav_mec.config.scenario import Scenario
+from muav_mec.config.schema import put
 
 Conditions = Literal["paper", "shared_backhaul", "field"]
 _CHANCES = (0.35, 0.15, 0.5)
@@ -17,7 +18,10 @@ _TYPICAL_BITS_PER_HZ = 10.0
 
 
 def random_scenario(generator: np.random.Generator, conditions: Conditions | None = None) -> Scenario:
-    """A generator in the same state gives the same site, tasks and fleet under any `conditions`."""
+    """A generator in the same state gives the same site, tasks and fleet under any `conditions`.
+
+    With none given, some also have tasks that last, and devices that move or compute.
+    """
 
     def between(low: float, high: float) -> float:
         """Uniform in the logarithm, to three digits."""
@@ -50,7 +54,7 @@ def random_scenario(generator: np.random.Generator, conditions: Conditions | Non
     bits_spread, cycles_spread = between(0.3, 0.8), between(0.15, 0.6)
     full_power_j = 0.1 * sum(deadline_s) / 2 * slots * arrivals
 
-    values = {
+    values: dict[str, Any] = {
         "area_m": side_m,
         "slots": slots,
         "devices": {
@@ -84,6 +88,24 @@ def random_scenario(generator: np.random.Generator, conditions: Conditions | Non
         "control": {"link_delay_s": between(0.002, 0.008), "coordination": either(0.9, "lease", "exchange")},
         "radio": radio | {"estimate_error_db": between(0.5, 2)},
     }
+    if not conditions:
+        # Drawn last, so that the scenarios of given `conditions` are as they would be without these.
+        slots_long, speed_mps = between(2, 10), between(3, 12)
+        lasting = {
+            "tasks.bits": [each * 2 * slots_long for each in values["tasks"]["bits"]],
+            "tasks.deadline_s": [deadline_s[0] * slots_long * between(0.5, 1), longest_s * slots_long],
+            "tasks.arrival_probability": arrivals / (2 * slots_long),
+            "tasks.divisible": either(0.8, True, False),
+        }
+        bursts = {"on_s": 2, "off_s": 4}, arrivals * 3 / (2 * slots_long)
+        lasting |= either(
+            0.5, dict(zip(("tasks.bursts", "tasks.arrival_probability"), bursts, strict=True)), {}
+        )
+        motion = {"kind": either(0.7, "waypoint", "gauss_markov"), "speed_mps": [speed_mps / 2, speed_mps]}
+        extras = either(0.12, lasting, {}) | either(0.15, {"devices.motion": motion}, {})
+        extras |= either(0.1, {"devices.cpu_hz": uav_cpu_hz * between(0.05, 0.3)}, {})
+        for dotted, value in extras.items():
+            put(values, dotted, value, "random scenario")
     if conditions == "field":
         return Scenario.model_validate(values | {"radio": radio})
     if not conditions and drawn == "field":

@@ -39,6 +39,7 @@ FORMAT_1_DEFAULTS = {
 }
 
 _Side = Annotated[float, Field(ge=1, le=1e6, allow_inf_nan=False)]
+_Capacitance = Annotated[float, Field(ge=0, le=1e-15)]
 _ErrorDb = Annotated[float, Field(ge=0, le=20)]
 
 
@@ -79,6 +80,15 @@ class Devices(Section):
     )
     power_w: Range = Field((0.01, 0.1), description="Limits of a served device's transmit power")
     battery_j: Positive = Field(10.0, description="Each device's energy at the start")
+    cpu_hz: float = Field(0.0, ge=0, le=1e14, description="With which a device can compute its own tasks")
+    capacitance: _Capacitance = Field(1e-28, description="As uavs.capacitance")
+
+
+class Bursts(Section):
+    """The means of the exponential times for which a device sends, and is silent."""
+
+    on_s: Positive
+    off_s: Positive
 
 
 class Tasks(Section):
@@ -88,11 +98,21 @@ class Tasks(Section):
         (0.020, 0.040), description=f"Drawn uniformly; 0.02 is 20 ms; at most {MAX_DEADLINE_SLOTS} slots"
     )
     arrival_probability: float = Field(1.0, gt=0, le=1, description="Of a task, for each device in each slot")
+    bursts: Bursts | None = Field(
+        None, description="null, or {on_s: 2, off_s: 4}: mean times of sending and of silence"
+    )
+    queue: int = Field(8, ge=1, le=MAX_DEADLINE_SLOTS, description="Tasks that can wait on each device")
+    divisible: bool = Field(True, description="With false, a task runs whole in one place")
+
+    @property
+    def sending_share(self) -> float:
+        """Of the time, in the long run."""
+        return self.bursts.on_s / (self.bursts.on_s + self.bursts.off_s) if self.bursts else 1.0
 
 
 class Uavs(Section):
     count: int = Field(3, ge=1, le=MAX_UAVS, description=f"At most {MAX_UAVS}")
-    max_devices: int = Field(10, ge=1, le=MAX_DEVICES, description="Served by one UAV in one slot")
+    max_devices: int = Field(10, ge=1, le=MAX_DEVICES, description="Tasks in progress on one UAV")
     altitude_m: Range = Field((50.0, 120.0), description="Lowest and highest altitude")
     speed_mps: float = Field(20.0, ge=0, le=1000, description="Highest horizontal speed")
     climb_mps: float = Field(5.0, ge=0, le=1000, description="Highest vertical speed")
@@ -100,9 +120,7 @@ class Uavs(Section):
         None, description="Highest acceleration; with null, a UAV takes any velocity at once"
     )
     cpu_hz: Hertz = Field(5e9, description="Of each UAV")
-    capacitance: float = Field(
-        1e-28, ge=0, le=1e-15, description="A cycle at f hertz costs capacitance * f^2 joules"
-    )
+    capacitance: _Capacitance = Field(1e-28, description="A cycle at f hertz costs capacitance * f^2 joules")
     power_w: Positive = Field(1.0, description="Highest transmit power on the backhaul")
     battery_j: Positive = Field(200e3, description="Each UAV's energy at the start")
     airframe: Airframe = Airframe()
@@ -180,6 +198,16 @@ class Scenario(Section):
     def fence_m(self) -> Corners:
         east_m, north_m = self.extent_m
         return self.safety.fence_m or ((0, 0), (east_m, 0), (east_m, north_m), (0, north_m))
+
+    @property
+    def task_slot_s(self) -> float:
+        """A slot's length for tasks and queues. Only training lets the UAVs fly for longer in one."""
+        return self.slot_s
+
+    @property
+    def tasks_last(self) -> bool:
+        """Whether a task can outlive its slot, so that there are queues and reservations."""
+        return self.tasks.deadline_s[1] > self.task_slot_s
 
     @property
     def exchange_delay_s(self) -> float:

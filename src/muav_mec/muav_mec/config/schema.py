@@ -14,6 +14,7 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidationInfo,
     field_validator,
 )
 from pydantic_core import ErrorDetails
@@ -33,8 +34,10 @@ class Section(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _refuse_truth_values(cls, value: Any) -> Any:
+    def _refuse_truth_values(cls, value: Any, info: ValidationInfo) -> Any:
         # Pydantic would take true for 1.
+        if cls.model_fields[str(info.field_name)].annotation is bool:
+            return value
         if any(isinstance(item, bool) for item in (value if isinstance(value, list) else [value])):
             raise ValueError(_TRUTH_VALUE)
         return value

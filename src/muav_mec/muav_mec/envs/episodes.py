@@ -18,10 +18,10 @@ from muav_mec.model.arrays import Array
 from muav_mec.model.luck import episode_seeds
 from muav_mec.model.records import Outcome, State
 from muav_mec.model.scenario import load_scenario
-from muav_mec.policy.features import LIMIT, featurise, to_vector, vector_size
+from muav_mec.policy.features import BY_FORMAT, FEATURE_SETS, LIMIT, featurise, to_vector, vector_size
 from muav_mec.policy.mappings import action_size, allocate, find_mapping, to_proposal
 from muav_mec.policy.objective import Objective
-from muav_mec.policy.observation import observe
+from muav_mec.policy.observation import needed_format, observe
 from muav_mec.study.metrics import MetricsAccumulator
 from muav_mec.study.rollout import Rollout
 
@@ -49,6 +49,7 @@ class Episodes:
         self.scenario = scenario.updated(overrides or {}, "overrides")
         self._count, self._mapping, self._objective = count, mapping, _objective(reward)
         self._seed: int | None = None  # Drawn at the first reset, so that unseeded copies differ.
+        self._format = needed_format(self.scenario)
         self._played, self.running, self.render_mode = 0, False, render_mode
         self._mean = np.full(self.scenario.devices.count, 1 / self.scenario.devices.count, np.float32)
 
@@ -66,8 +67,9 @@ class Episodes:
 
     def spaces(self, rows: int) -> tuple[Box, Box]:
         """Of the observations and the actions of so many UAVs, one after another."""
-        devices = self.scenario.devices.count
-        return Box(-LIMIT, LIMIT, (rows * vector_size(devices),)), Box(-1, 1, (rows * action_size(devices),))
+        devices, features = self.scenario.devices.count, len(FEATURE_SETS[BY_FORMAT[self._format]].features)
+        seen, chosen = vector_size(devices, features, self._format), action_size(devices, self._format)
+        return Box(-LIMIT, LIMIT, (rows * seen,)), Box(-1, 1, (rows * chosen,))
 
     def reset(self, seed: int | None) -> Array:
         """Start the episodes that `evaluate` plays first for this seed; with no seed, the next ones."""
@@ -115,7 +117,7 @@ class Episodes:
         return tuple(picture(self.scenario, self.state, episode) for episode in range(self._count))
 
     def _observe(self) -> Array:
-        self._observation = observe(self.scenario, self._rollout.state)
+        self._observation = observe(self.scenario, self._rollout.state, format=self._format)
         rows: Array = to_vector(featurise(self._observation))
         return rows
 

@@ -20,7 +20,7 @@ from muav_mec.learning.torch_policy import TorchPolicy
 from muav_mec.model.luck import Purpose, episode_seeds
 from muav_mec.model.simulator import Simulator
 from muav_mec.policy.observation import observe
-from muav_mec.policy.onnx_policy import CONTRACT, FORMAT_KEY, OnnxPolicy, policy_metadata
+from muav_mec.policy.onnx_policy import FORMAT_KEY, OUTPUTS, OnnxPolicy, policy_metadata
 from muav_mec.policy.proposal import Proposal
 
 TOLERANCE = 2e-4  # Of each output's largest value.
@@ -49,7 +49,7 @@ def export_policy(checkpoint: Checkpoint, path: Path) -> float:
     one_size = job.scenario if job.settings.network == "flat" else None
     model = to_onnx(actor, one_size)
     vary = {key: ends for key, ends in job.settings.vary.items() if not is_telling(key)}
-    metadata = policy_metadata(actor.mapping) | {
+    metadata = policy_metadata(actor.mapping, actor.format) | {
         "muav_mec.scenario": public_scenario(job.scenario).model_dump_json(),
         "muav_mec.settings": job.settings.model_copy(update={"vary": vary}).model_dump_json(),
         "muav_mec.seed": str(job.seed),
@@ -74,15 +74,15 @@ def export_policy(checkpoint: Checkpoint, path: Path) -> float:
 def to_onnx(actor: Actor, one_size: Scenario | None = None) -> onnx.ModelProto:
     """For any numbers of devices and UAVs, or for those of `one_size`."""
     scenario = one_size or Scenario()
-    example = observe(scenario, Simulator(scenario, episode_seeds(0, 2)).state)
+    example = observe(scenario, Simulator(scenario, episode_seeds(0, 2)).state, format=actor.format)
     row, device, uav = torch.export.Dim("row"), torch.export.Dim("device"), torch.export.Dim("uav")
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # It lists optional packages that are absent.
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             actor,
             tuple(map(torch.from_numpy, example)),
-            input_names=list(CONTRACT["inputs"]),
-            output_names=list(CONTRACT["outputs"]),
+            input_names=list(example._fields),
+            output_names=OUTPUTS,
             dynamic_shapes=({0: row},) * 3 if one_size else ({0: row, 1: device}, {0: row, 1: uav}, {0: row}),
             opset_version=_OPSET,
             verbose=False,
@@ -102,7 +102,7 @@ def _disagreement(scenario: Scenario, actor: Actor, path: Path) -> float:
     simulator = Simulator(scenario, episode_seeds(0, 2, Purpose.VALIDATION))
     worst = 0.0
     while not simulator.done:
-        observation = observe(scenario, simulator.state)
+        observation = observe(scenario, simulator.state, format=actor.format)
         proposal = exported.propose(observation)
         for name, got, wanted in zip(Proposal._fields, proposal, original.propose(observation), strict=True):
             gap = float(np.abs(got - wanted).max() / max(np.abs(wanted).max(), 0.1))

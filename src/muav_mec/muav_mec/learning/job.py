@@ -64,9 +64,10 @@ def make_job(
         recipe = settings_from(given, str(settings), folder=settings.parent)
     else:
         recipe = settings_from(chosen, "options", shipped_recipe(scenario))
+    loaded = load_scenario(scenario, overrides)
     fields = {
-        "scenario": load_scenario(scenario, overrides),
-        "settings": recipe,
+        "scenario": loaded,
+        "settings": recipe.suited_to(loaded),
         "seed": seed,
         "steps": recipe.steps if steps is None and seconds is None else steps,
         "seconds": seconds,

@@ -15,6 +15,16 @@ MAX_TRAINING_PAIRS = 50_000  # Devices times UAVs. Training keeps gradients for 
 _USUAL_PAIRS = 200  # With more (UAV, device) pairs than this, batches shrink to keep a step's cost level.
 
 
+class _Compressed(Scenario):
+    """Its tasks and queues keep the slots that they had."""
+
+    real_slot_s: float
+
+    @property
+    def task_slot_s(self) -> float:
+        return self.real_slot_s
+
+
 def compress(scenario: Scenario, slots: int) -> Scenario:
     """The same episode in fewer, longer slots.
 
@@ -27,9 +37,8 @@ def compress(scenario: Scenario, slots: int) -> Scenario:
     if stride <= 1:
         return scenario
     battery_j = scenario.devices.battery_j / stride
-    return scenario.updated(
-        {"slots": slots, "slot_s": scenario.slot_s * stride, "devices.battery_j": battery_j}
-    )
+    values = {"slots": slots, "slot_s": scenario.slot_s * stride, "devices.battery_j": battery_j}
+    return _Compressed(**dict(scenario.updated(values)), real_slot_s=scenario.slot_s)
 
 
 def scaled_batch(count: int, scenario: Scenario) -> int:

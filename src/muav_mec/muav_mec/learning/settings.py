@@ -7,9 +7,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PrivateAttr, model_validator
 
 from muav_mec.config.loading import builtin_scenarios
+from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import Format, Section, peek, read_yaml, validate
 from muav_mec.errors import InputError
+from muav_mec.policy.features import BY_FORMAT, FEATURE_SETS
 from muav_mec.policy.objective import Objective
+from muav_mec.policy.observation import needed_format
 from muav_mec.resources import CONFIG_DIR
 from muav_mec.user_code import Code, is_reference, read_code, run_once
 
@@ -34,7 +37,7 @@ class Settings(Section):
     varied_share: float = Field(0.5, ge=0, le=1)  # Of the rounds; the rest play the scenario as it is.
     # Shares of the rounds for built-in scenarios by name, and for "random" ones; the rest play the run's own.
     mix: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
-    features: Literal["basic", "extended"] = "basic"
+    features: Literal["basic", "extended", "queues", "all"] = "basic"  # See `suited_to`.
     width: int = Field(48, ge=4, le=1024)
     episodes: int = Field(64, ge=1, le=4096)  # Played in each round.
     episode_steps: int = Field(40, ge=2, le=10_000)  # Longer episodes are compressed to this many slots.
@@ -91,9 +94,19 @@ class Settings(Section):
         return "linear" if self.network == "flat" or self.algorithm == "mu-sac-no-priors" else "weights"
 
     @property
+    def policy_format(self) -> int:
+        return FEATURE_SETS[self.features].format
+
+    def suited_to(self, scenario: Scenario) -> Self:
+        """Unless `features` were given, a copy with those that show all that the scenario has."""
+        if "features" in self.model_fields_set:
+            return self
+        return self.model_copy(update={"features": BY_FORMAT[needed_format(scenario)]})
+
+    @property
     def rations_batteries(self) -> bool:
         """By a rule in the actor. Too few of many scenarios have scarce batteries to learn their worth."""
-        return self.features == "extended"
+        return self.features in ("extended", "all")
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:

@@ -12,7 +12,7 @@ from muav_mec.policy.proposal import Proposal, unpack
 class TorchPolicy(Policy):
     def __init__(self, scenario: Scenario, actor: Actor) -> None:
         super().__init__(scenario)
-        self.mapping, self._actor = actor.mapping, actor
+        self.mapping, self.format, self._actor = actor.mapping, actor.format, actor
 
     @torch.inference_mode()
     def propose(self, observation: Observation) -> Proposal:

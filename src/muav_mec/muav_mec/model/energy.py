@@ -17,11 +17,16 @@ def propulsion_w(p: Parameters, speed_mps: Numeric) -> Numeric:
 
 @jit
 def sending_j(power_w: Numeric, needed_s: Numeric, allowed_s: Numeric) -> Numeric:
-    """A device stops sending at its deadline, and a UAV stops relaying at the slot's end."""
+    """Sending stops when the time for it is up."""
     return power_w * minimum(needed_s, allowed_s)
 
 
 @jit
-def computing_j(p: Parameters, cycles: float, cpu_hz: float, deadline_s: float) -> float:
-    """A UAV stops computing a task at its deadline."""
-    return p.capacitance * cpu_hz * cpu_hz * min(cycles, cpu_hz * deadline_s)
+def cycle_j(capacitance: float, cpu_hz: float) -> float:
+    return capacitance * cpu_hz * cpu_hz
+
+
+@jit
+def computing_j(capacitance: float, cycles: float, cpu_hz: float, deadline_s: float) -> float:
+    """A UAV or a device stops computing a task at its deadline."""
+    return cycle_j(capacitance, cpu_hz) * min(cycles, cpu_hz * deadline_s)

@@ -1,7 +1,7 @@
 """Everything random in an episode. Each has streams of its own, so no policy or batch size changes it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -91,6 +91,26 @@ class Sample(NamedTuple):
     error: Floats3  # [batch, uav, device + 1] the measured gain over the true one; empty if they are equal
 
 
+class _Bursts:
+    """Each device is a Markov chain of sending and silence, seen at the start of each slot."""
+
+    def __init__(self, scenario: Scenario, seeds: Seeds) -> None:
+        bursts, share = scenario.tasks.bursts, scenario.tasks.sending_share
+        assert bursts
+        self._streams, self._devices = generators(seeds, Stream.BURSTS), scenario.devices.count
+        kept = math.exp(-scenario.task_slot_s * (1 / bursts.on_s + 1 / bursts.off_s))
+        self._chance_after = np.array([share * (1 - kept), share * (1 - kept) + kept])  # Silence, sending.
+        self._chance: Array = np.array(share)
+
+    def sending(self, slots: int) -> Array:
+        """[slot, batch, device]"""
+        sending = np.empty((slots, len(self._streams), self._devices), np.int8)
+        for slot, uniforms in enumerate(_uniforms(self._streams, slots, self._devices)):
+            sending[slot] = uniforms < self._chance
+            self._chance = self._chance_after[sending[slot]]
+        return sending
+
+
 class SlotSampler:
     """The tasks, the fading and the errors of measurement of one slot after another."""
 
@@ -98,6 +118,7 @@ class SlotSampler:
         self._scenario, self._tasks = scenario, workload(scenario)
         self._slots = generators(seeds, Stream.SLOTS)
         self._arrivals = generators(seeds, Stream.ARRIVALS) if scenario.tasks.arrival_probability < 1 else []
+        self._bursts = _Bursts(scenario, seeds) if scenario.tasks.bursts else None
         self._errors = generators(seeds, Stream.ESTIMATES) if scenario.radio.estimate_error_db else []
         self._ready: list[Sample] = []
 
@@ -116,6 +137,8 @@ class SlotSampler:
         bits, cycles_per_bit, deadline_s = map(between, tasks[:3], for_tasks)
         if self._arrivals:
             bits *= _uniforms(self._arrivals, slots, devices) < tasks.arrival_probability
+        if self._bursts:
+            bits *= self._bursts.sending(slots)
         drawn = _rician_power(scenario.radio.rician_db, radius, phase)  # The backhauls' come first.
         uplinks = drawn[..., uavs:].reshape(slots, batch, uavs, devices)
         fading = np.concatenate([uplinks, drawn[..., :uavs, None]], axis=-1)
@@ -124,6 +147,11 @@ class SlotSampler:
             normals = [each.standard_normal((slots, uavs, devices + 1), np.float32) for each in self._errors]
             error = np.exp(np.stack(normals, 1) * (scenario.radio.estimate_error_db / DECIBELS_PER_NEPER))
         return bits, cycles_per_bit, deadline_s, fading, error
+
+
+def samples(scenario: Scenario, seeds: Seeds, slots: int) -> Iterator[Sample]:
+    sampler = SlotSampler(scenario, seeds)
+    return (sampler.sample() for _ in range(slots))
 
 
 def _rician_power(rician_db: float, radius_draw: Array, phase_draw: Array) -> Array:

@@ -46,8 +46,9 @@ def approach_time_s(p: Parameters, distance_m: float, least_s: float) -> float:
 
 
 @jit
-def steer(p: Parameters, position_m: Vector, target_m: Vector) -> Vector:
-    """The velocity that reaches a target soonest and, under inertia, can still stop on it."""
+def steer(p: Parameters, position_m: Vector, target_m: Vector, pace_s: float = 0.0) -> Vector:
+    """The velocity that reaches a target soonest, or in `pace_s`, and under inertia can still stop on it."""
     offset_m = minus(target_m, position_m)
-    time_s = approach_time_s(p, length(offset_m), p.slot_s * (1 if math.isinf(p.acceleration_mps2) else 2))
+    least_s = max(p.slot_s * (1 if math.isinf(p.acceleration_mps2) else 2), pace_s)
+    time_s = approach_time_s(p, length(offset_m), least_s)
     return shorten_level_and_vertical(scaled(offset_m, 1 / time_s), p.speed_mps, p.climb_mps)

@@ -10,6 +10,9 @@ from muav_mec.model.channel_parameters import ChannelParameters, channel_values
 class Parameters(ChannelParameters):
     slots: int
     slot_s: float
+    task_slot_s: float
+    tasks_last: bool
+    divisible: bool
     east_m: float
     north_m: float
     delay_s: float  # Before a task is granted, under the scenario's coordination.
@@ -20,6 +23,8 @@ class Parameters(ChannelParameters):
     longest_deadline_s: float
     device_min_w: float
     device_max_w: float
+    device_cpu_hz: float
+    device_capacitance: float
     max_devices: int
     lowest_m: float
     highest_m: float
@@ -76,6 +81,9 @@ def _flattened(scenario: Scenario) -> Parameters:
     return Parameters.of(
         slots=scenario.slots,
         slot_s=scenario.slot_s,
+        task_slot_s=scenario.task_slot_s,
+        tasks_last=scenario.tasks_last,
+        divisible=scenario.tasks.divisible,
         east_m=scenario.extent_m[0],
         north_m=scenario.extent_m[1],
         delay_s=scenario.delay_s,
@@ -86,6 +94,8 @@ def _flattened(scenario: Scenario) -> Parameters:
         longest_deadline_s=scenario.tasks.deadline_s[1],
         device_min_w=scenario.devices.power_w[0],
         device_max_w=scenario.devices.power_w[1],
+        device_cpu_hz=scenario.devices.cpu_hz,
+        device_capacitance=scenario.devices.capacitance,
         max_devices=uavs.max_devices,
         lowest_m=uavs.altitude_m[0],
         highest_m=uavs.altitude_m[1],

@@ -10,6 +10,7 @@ from muav_mec.model.arrays import Doubles2, Doubles3, Floats2, Floats3
 from muav_mec.model.channel import mean_gain
 from muav_mec.model.motion import DeviceMotion
 from muav_mec.model.parameters import Parameters, parameters
+from muav_mec.model.queues import Queues
 from muav_mec.model.records import Action, Outcome, State
 from muav_mec.model.slot import play_slot
 from muav_mec.model.vectors import vector
@@ -30,11 +31,11 @@ class Simulator:
         self.scenario = scenario
         batch, devices, uavs = len(seeds), scenario.devices.count, scenario.uavs.count
         self._sampler = luck.SlotSampler(scenario, seeds)
-        self._sample = self._sampler.sample()
+        self._queues = Queues(scenario, batch) if scenario.tasks_last else None
         places = luck.generators(seeds, luck.Stream.PLACES)
         layouts = [luck.place_devices(scenario, generator) for generator in places]
         self._motion = DeviceMotion(scenario, seeds, layouts) if scenario.devices.motion else None
-        undrawn = np.empty(0, np.float32)
+        undrawn = np.empty((0, 0), np.float32)
         self._begin(
             State(
                 slot=0,
@@ -47,9 +48,9 @@ class Simulator:
                 bits=undrawn,
                 cycles_per_bit=undrawn,
                 deadline_s=undrawn,
-                gain=undrawn,
+                gain=undrawn[None],
                 backhaul_gain=undrawn,
-                idle_slots=np.zeros((batch, devices), np.float32),
+                arrived=np.zeros((batch, devices), np.float32),
             )
         )
 
@@ -66,7 +67,8 @@ class Simulator:
 
     def step(self, action: Action) -> Outcome:
         outcome, state = play_slot(self.scenario, self.truth, action)
-        self._sample = self._sampler.sample()
+        if self._queues:
+            self._queues.end_slot(self.state, outcome)
         self._begin(state)
         return outcome
 
@@ -79,13 +81,18 @@ class Simulator:
         )
 
     def _begin(self, state: State) -> None:
+        """Give the state this slot's tasks, and move the devices."""
+        self._sample = self._sampler.sample()
+        state = State._make(state[:7] + self._sample[:3] + state[10:])
+        if self._queues:
+            state = self._queues.begin_slot(state)
         if self._motion:
             position_m, velocity_mps = self._motion.step()
             state = state._replace(device_position_m=position_m, device_velocity_mps=velocity_mps)
         self._measure(state)
 
     def _measure(self, state: State) -> None:
-        """Give the state this slot's tasks, and its gains where the UAVs now are."""
+        """Give the state its gains where the UAVs now are."""
         sample = self._sample
         batch, uavs, links = sample.fading.shape
         gain: Floats3 = np.empty((batch, uavs, links - 1), np.float32)
@@ -95,7 +102,7 @@ class Simulator:
         self._true_gains: tuple[Floats3, Floats2] = gain, backhaul_gain
         if sample.error.size:
             gain, backhaul_gain = gain * sample.error[..., :-1], backhaul_gain * sample.error[..., -1]
-        self.state = State(*state[:7], *sample[:3], gain, backhaul_gain, *state[12:])
+        self.state = State(*state[:10], gain, backhaul_gain, *state[12:])
 
 
 @kernel(nanoseconds=25)

@@ -62,5 +62,6 @@ class MeanTasks(NamedTuple):
 
 def mean_tasks(scenario: Scenario) -> MeanTasks:
     tasks = workload(scenario)
-    means = [*(between(ends, 0.5) for ends in tasks[:3]), tasks.arrival_probability]
+    arrivals = tasks.arrival_probability * scenario.tasks.sending_share
+    means = [*(between(ends, 0.5) for ends in tasks[:3]), arrivals]
     return MeanTasks._make(np.full(scenario.devices.count, mean, float) for mean in means)

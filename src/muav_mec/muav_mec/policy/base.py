@@ -16,6 +16,7 @@ class Policy:
     # What `grant` takes a proposal to mean. UAVs and server can run different policies of one mapping.
     # A CENTRAL policy decides everything in `grant`, so it always works by the exchange.
     mapping = "weights"
+    format = 1  # Of the observation that `propose` reads.
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
@@ -30,7 +31,7 @@ class Policy:
 
     def decide(self, state: State, uav: int | None = None) -> Proposal:
         """The proposal of one UAV, or of each. It may read only what `observe` shows that UAV."""
-        return self.propose(observe(self.scenario, state, uav))
+        return self.propose(observe(self.scenario, state, uav, format=self.format))
 
     def grant(self, state: State, proposal: Proposal, uav: int = 0, delay_s: float = 0.0) -> Action:
         """Decide the slot from the proposals of the UAVs from `uav` on; see `allocate`."""

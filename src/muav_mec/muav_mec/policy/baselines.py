@@ -1,4 +1,4 @@
-"""The simple policies that a learner is measured against: `random`, `nearest` and `prior`."""
+"""The simple policies that a learner is measured against: `random`, `local`, `nearest` and `prior`."""
 
 import math
 
@@ -36,7 +36,7 @@ class RandomPolicy(Policy):
         per_device, per_uav = np.split(self._choices.sample(), [5 * devices], axis=1)
         pick, queue, power, alpha, local = per_device.reshape(batch, 5, 1, devices).swapaxes(0, 1)
         uav_power, speed, heading, climb = per_uav.reshape(batch, 4, uavs)[..., own].swapaxes(0, 1)
-        picked = (pick * (uavs + 1)).astype(int)  # The last is no connection.
+        picked = (pick * (uavs + 1)).astype(int)  # The last is no connection, or the device itself.
         wanted = picked < uavs if self.uses_leases else picked == own[:, None]
         east, north = (speed * limits.speed_mps * f(heading * 2 * math.pi) for f in (np.cos, np.sin))
         velocity_mps = np.stack([east, north, (2 * climb - 1) * limits.climb_mps], axis=-1)
@@ -50,6 +50,7 @@ class RandomPolicy(Policy):
             1,
             uav_power * limits.power_w,
             velocity_mps,
+            picked == uavs,
         )
         proposal = blank_rows(state, uav)
         for field, value in zip(proposal, values, strict=True):
@@ -59,6 +60,15 @@ class RandomPolicy(Policy):
     def grant(self, state: State, proposal: Proposal, uav: int = 0, delay_s: float = 0.0) -> Action:
         claims: Floats2 = self._server_claims.sample().repeat(len(proposal.bid) // len(state.bits), 0)
         return allocate(self.scenario, state, proposal, self.mapping, uav, delay_s, claims)
+
+
+class LocalPolicy(Policy):
+    """Nothing is offloaded: each device computes those of its tasks that it can finish on time."""
+
+    def decide(self, state: State, uav: int | None = None) -> Proposal:
+        proposal = blank_rows(state, uav)
+        proposal.local.fill(1)
+        return proposal
 
 
 class NearestPolicy(Policy):

@@ -14,6 +14,8 @@ from muav_mec.user_code import read_code, split_reference
 # Each is imported when it is asked for, so that a process loads only the compiled code that it runs.
 _BUILT_IN = {
     "heuristic": "heuristic:HeuristicPolicy",
+    "lyapunov": "lyapunov:LyapunovPolicy",
+    "local": "baselines:LocalPolicy",
     "planner": "planner.planner:PlannerPolicy",
     "prior": "baselines:PriorPolicy",
     "nearest": "baselines:NearestPolicy",

@@ -18,7 +18,7 @@ from muav_mec.model.workload import workload
 from muav_mec.policy.base import Policy
 
 _MEAN_DISTANCE = 0.38  # From the middle of a square to a point in it, in sides.
-_RANDOM_SAMPLES = 48  # Enough that the generator's rarest scenarios are near the range of the sample.
+_RANDOM_SAMPLES = 64  # Enough that the generator's rarest scenarios are near the range of the sample.
 
 
 class _Trait(NamedTuple):
@@ -39,6 +39,8 @@ def distribution_shift(scenario: Scenario, policy: Policy) -> str | None:
     faults = []
     if scenario.has_field_conditions and not any(each.has_field_conditions for each in trained):
         faults.append("these are field conditions, not the paper's assumptions")
+    if scenario.tasks_last and not any(each.tasks_last for each in trained):
+        faults.append("tasks last longer than a slot")
     known = sorted({each.radio.path_loss.model for each in trained})
     if (model := scenario.radio.path_loss.model) not in known:
         faults.append(f"the channel is {model}, not {' or '.join(known)}")
@@ -77,9 +79,11 @@ def _trained_on(metadata: dict[str, str]) -> Iterator[Scenario]:
 def _traits(scenario: Scenario) -> dict[str, _Trait]:
     tasks, uavs, radio, devices = workload(scenario), scenario.uavs, scenario.radio, scenario.devices
     bits, cycles_per_bit, deadline_s = (sum(ends) / 2 for ends in tasks[:3])
-    bits_per_s = bits / deadline_s * tasks.arrival_probability * devices.count
+    # Tasks that last overlap, so their load is that of one slot's arrivals in one slot.
+    deadline_s, sending = np.minimum(deadline_s, scenario.slot_s), scenario.tasks.sending_share
+    bits_per_s = bits / deadline_s * tasks.arrival_probability * sending * devices.count
     cycles_per_s = float(np.mean(bits_per_s * cycles_per_bit))
-    arrival, power_w = scenario.tasks.arrival_probability, devices.power_w[1]
+    arrival, power_w = scenario.tasks.arrival_probability * sending, devices.power_w[1]
     spacing_m, altitude_m = math.sqrt(math.prod(scenario.extent_m) / uavs.count), sum(uavs.altitude_m) / 2
     gain = path_gain(parameters(scenario), (_MEAN_DISTANCE * spacing_m) ** 2, altitude_m)
     snr = signal_hz(parameters(scenario), power_w, gain) * max(devices.count * arrival, 1) / radio.uplink_hz

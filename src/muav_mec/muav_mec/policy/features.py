@@ -15,7 +15,7 @@ from muav_mec.allocation import fairness
 from muav_mec.compiled import jit, kernel
 from muav_mec.model.arrays import Floats1, Floats2, Floats3, Numeric
 from muav_mec.model.elementwise import clip
-from muav_mec.policy.observation import DEVICE_COLUMNS, OWN_COLUMNS, Observation
+from muav_mec.policy.observation import COLUMNS, DEVICE_COLUMNS, OWN_COLUMNS, Observation
 
 # A term is the log of the quantity that it names, but for `lead`. The first five are columns of a device.
 _DEVICE_TERMS = (
@@ -28,12 +28,14 @@ _DEVICE_TERMS = (
     "rivalry",
     "lead",
 )
-_OWN_TERMS = (*OWN_COLUMNS, "server_distance2")
+APPENDED_TERMS = ("queued", "cpu_hz", "leased")  # By format 2, whose next columns are a device's velocity.
 LIMIT = 4.0  # No feature lies further from zero.
 SMALLEST, LARGEST = 1e-30, 1e30  # Of a quantity whose log is taken.
 BATTERY_SCALE = 0.7
-_OFFSET_M = 500.0
+_OFFSET_M, _SPEED_MPS = 500.0, 10.0
 _BITS, _RATE = DEVICE_COLUMNS.index("bits"), DEVICE_COLUMNS.index("success_rate")
+_APPENDED, _TERMS = len(DEVICE_COLUMNS), len(_DEVICE_TERMS)
+VELOCITY = _APPENDED + len(APPENDED_TERMS)
 _SERVER, _ELAPSED, _UAVS = map(OWN_COLUMNS.index, ("server_x_m", "elapsed_s", "uavs"))
 
 
@@ -85,11 +87,58 @@ _SETTING = {
     "fleet": _Feature({"uavs": 1}, math.log(4), 1.2),
 }
 FEATURES = _PLACE | _TASK
-# By the setting `features`: the features, and how many of the first ones steering reads.
-FEATURE_SETS = {
-    "basic": (FEATURES, len(_PLACE)),
-    "extended": (_PLACE | _SETTING | _TASK, len(_PLACE | _SETTING)),
+
+
+def _as_installed(features: dict[str, _Feature]) -> dict[str, _Feature]:
+    """In format 2 these read what is installed, which stays the same from slot to slot."""
+    return {
+        name: feature._replace(terms={_INSTALLED.get(term, term): n for term, n in feature.terms.items()})
+        for name, feature in features.items()
+    }
+
+
+# The rest need policy format 2. A quantity of zero puts its feature at the limit, and a flag is 0 or -1.
+_INSTALLED = {name: f"all_{name}" for name in ("uplink_hz", "backhaul_hz", "server_cpu_hz", "uav_cpu_hz")}
+_FLAG = -1 / math.log(SMALLEST)
+_CONDITIONS = {
+    "leases": _Feature({"leases": 1}, 0, _FLAG),
+    "shared_backhaul": _Feature({"shared_backhaul": 1}, 0, _FLAG),
+    "link_delay": _Feature({"link_delay_s": 1, "max_deadline_s": -1}, -2, 0.4),
 }
+_QUEUES = {
+    "deadline": _TASK["deadline"]._replace(centre=-0.4, scale=2.5),
+    "battery": _TASK["battery"]._replace(
+        terms={"device_battery_j": 1, "slots_left": -1, "device_max_w": -1, "max_upload_s": -1}
+    ),
+    "leased": _Feature({"leased": 1}, 0, _FLAG),
+    "queued": _Feature({"queued": 1}, 0, 1),
+    "slots": _Feature({"deadline_s": 1, "slot_s": -1}, 0.5, 0.8),
+    "local_time": _Feature({"bits": 1, "cycles_per_bit": 1, "cpu_hz": -1, "deadline_s": -1}, 0, 1, top=1.5),
+    "own_uplink": _Feature({"own_uplink_hz": 1, "all_uplink_hz": -1, "uavs": 1}, 0, 1),
+    "own_backhaul": _Feature({"own_backhaul_hz": 1, "all_backhaul_hz": -1, "uavs": 1}, 0, 0.7),
+    "own_server": _Feature({"own_server_cpu_hz": 1, "all_server_cpu_hz": -1, "uavs": 1}, 0, 0.7),
+    "own_cpu": _Feature({"uav_cpu_hz": 1, "all_uav_cpu_hz": -1}, 0, 0.7),
+}
+
+
+class FeatureSet(NamedTuple):
+    features: dict[str, _Feature]
+    steering: int  # Steering reads so many of the first ones.
+    format: int  # Of the policy.
+
+
+# By the setting `features`.
+FEATURE_SETS = {
+    "basic": FeatureSet(FEATURES, len(_PLACE), 1),
+    "extended": FeatureSet(_PLACE | _SETTING | _TASK, len(_PLACE | _SETTING), 1),
+    "queues": FeatureSet(_as_installed(FEATURES) | _QUEUES, len(_PLACE), 2),
+    "all": FeatureSet(
+        _as_installed(_PLACE | _SETTING) | _CONDITIONS | _as_installed(_TASK) | _QUEUES,
+        len(_PLACE | _SETTING | _CONDITIONS),
+        2,
+    ),
+}
+BY_FORMAT = {1: "basic", 2: "queues"}  # The set of the environments, and by default of training.
 
 
 class Features(NamedTuple):
@@ -97,7 +146,8 @@ class Features(NamedTuple):
     share: Floats3  # [row, 1, device] soft ownership; sums to 1 for a UAV with its fair part of the devices
     to_device_m: Floats3  # [row, device, 3]
     to_server_m: Floats3  # [row, 1, 3]
-    own: Floats3  # [row, 1, OWN_COLUMNS]
+    own: Floats3  # [row, 1, the UAV's columns]
+    device_mps: Floats3  # [row, device, 2], or in format 1 [row, device, 0]
 
 
 class Recipe(NamedTuple):
@@ -109,20 +159,26 @@ class Recipe(NamedTuple):
     top: Floats1
     pooled_weights: Floats2
 
+    @property
+    def format(self) -> int:
+        return 1 + (len(self.device_weights) > len(_DEVICE_TERMS))
+
 
 def combinations(names: Sequence[str], sums: Sequence[Mapping[str, float]]) -> Floats2:
     """[name, sum] the matrix that takes these weighted sums of named columns."""
     return np.array([[weights.get(name, 0) for weights in sums] for name in names], np.float32)
 
 
-def recipe(features: Mapping[str, _Feature]) -> Recipe:
-    terms, *numbers = zip(*features.values(), strict=True)
+def recipe(chosen: FeatureSet) -> Recipe:
+    terms, *numbers = zip(*chosen.features.values(), strict=True)
+    own_terms = (*COLUMNS[chosen.format][1], "server_distance2")
+    device_terms = _DEVICE_TERMS + APPENDED_TERMS * (chosen.format > 1)
     centre, scale, top, pooled = np.array(numbers, np.float32)
-    device, own = (combinations(names, terms) * scale for names in (_DEVICE_TERMS, _OWN_TERMS))
+    device, own = (combinations(names, terms) * scale for names in (device_terms, own_terms))
     return Recipe(device * (1 - pooled), own, -centre * scale, top, device * pooled)
 
 
-_RECIPE = recipe(FEATURES)
+_RECIPES = {format: recipe(FEATURE_SETS[name]) for format, name in BY_FORMAT.items()}
 
 
 @jit
@@ -133,29 +189,33 @@ def rival_claim(distance2: Numeric, rival_distance2: Numeric) -> Numeric:
 
 
 def featurise(observation: Observation) -> Features:
-    """`FEATURES` of NumPy arrays."""
-    rows, devices, _ = observation.devices.shape
+    """Of NumPy arrays: the features that BY_FORMAT names for the observation's format."""
+    (rows, devices, _), chosen = observation.devices.shape, _RECIPES[observation.format]
     features = Features(
-        np.empty((rows, devices, len(FEATURES)), np.float32),
+        np.empty((rows, devices, len(chosen.offset)), np.float32),
         np.empty((rows, 1, devices), np.float32),
         np.empty((rows, devices, 3), np.float32),
         np.empty((rows, 1, 3), np.float32),
         observation.own.reshape(rows, 1, -1),
+        observation.devices[..., VELOCITY : VELOCITY + 2].copy(),
     )
-    _featurise((rows, devices), _RECIPE, observation, features)
+    _featurise((rows, devices), chosen, observation, features)
     return features
 
 
-def vector_size(devices: int, features: int = len(FEATURES)) -> int:
-    return devices * features + 2 * (devices + 1)
+def vector_size(devices: int, features: int = len(FEATURES), format: int = 1) -> int:
+    return devices * features + 2 * (devices + 1) + 2 * devices * (format > 1)
 
 
 def to_vector(features: Sequence[Numeric], concatenate: Callable[..., Numeric] = np.concatenate) -> Numeric:
-    """[row, vector_size] for a plain MLP: each device's features, then the way to each and to the server."""
-    values, _, to_device_m, to_server_m, _ = features
-    ways_m = concatenate(
-        [to_device_m[..., 0], to_server_m[..., 0], to_device_m[..., 1], to_server_m[..., 1]], -1
-    )
+    """[row, vector_size] for a plain MLP: each device's features, then the way to each and to the server.
+
+    In format 2 the devices' velocities follow.
+    """
+    values, _, to_device_m, to_server_m, _, device_mps = features
+    parts_m = [to_device_m[..., 0], to_server_m[..., 0], to_device_m[..., 1], to_server_m[..., 1]]
+    parts_m += [device_mps[..., axis] * (_OFFSET_M / _SPEED_MPS) for axis in range(device_mps.shape[-1])]
+    ways_m = concatenate(parts_m, -1)
     return concatenate([values.reshape(ways_m.shape[0], -1), clip(ways_m / _OFFSET_M, -LIMIT, LIMIT)], -1)
 
 
@@ -184,6 +244,8 @@ def _featurise(row: int, recipe: Recipe, seen: Observation, features: Features) 
             terms[term, device] = _log(columns[_BITS + term])
         terms[5, device], terms[6, device] = _log(distance2), _log(rivalry)
         terms[7, device] = fairness.lead(columns[_RATE], mean_rate, own[_ELAPSED])
+        for term in range(_TERMS, len(terms)):
+            terms[term, device] = _log(columns[_APPENDED + term - _TERMS])
         features.share[row, 0, device] = own[_UAVS] / devices / rivalry
         for axis in range(3):
             features.to_device_m[row, device, axis] = columns[axis] - own[axis]

@@ -5,17 +5,18 @@ from collections.abc import Callable
 import numpy as np
 
 from muav_mec.config.scenario import Scenario
+from muav_mec.config.schema import check_format
 from muav_mec.errors import InputError
 from muav_mec.model.arrays import Array
 from muav_mec.policy.base import Policy
 from muav_mec.policy.mappings import find_mapping
-from muav_mec.policy.observation import Observation, trial_observation
+from muav_mec.policy.observation import COLUMNS, Observation, trial_observation
 from muav_mec.policy.proposal import Proposal, blank_proposal
 from muav_mec.user_code import Code, reported
 
 
 class FunctionPolicy(Policy):
-    """The function runs on each UAV. Its attribute `mapping`, if it has one, names the action mapping."""
+    """The function runs on each UAV. It may have the attributes `mapping` and `format`."""
 
     def __init__(
         self, scenario: Scenario, function: Callable[[Observation], Proposal], name: str = ""
@@ -23,8 +24,11 @@ class FunctionPolicy(Policy):
         super().__init__(scenario)
         self.mapping = getattr(function, "mapping", "weights")
         find_mapping(self.mapping)
+        self.format = check_format(
+            getattr(function, "format", 1), list(COLUMNS), f"{name or 'the function'}: policy"
+        )
         self._function, self._name = function, name or getattr(function, "__name__", "policy")
-        for field, values in self.propose(trial_observation(scenario))._asdict().items():
+        for field, values in self.propose(trial_observation(scenario, self.format))._asdict().items():
             if not np.isfinite(values).all():
                 raise InputError(f"{self._name}: gave a '{field}' that is not finite; give numbers")
 
@@ -37,7 +41,8 @@ class FunctionPolicy(Policy):
             )
         proposal = blank_proposal(*observation.devices.shape[:2])
         for field, target, values in zip(Proposal._fields, proposal, given, strict=True):
-            if not _fill(target, values):
+            is_left_out = field == "local" and not np.size(values)
+            if not is_left_out and not _fill(target, values):
                 raise InputError(
                     f"{self._name}: gave a '{field}' that is no number, nor numbers of shape {target.shape}"
                 )

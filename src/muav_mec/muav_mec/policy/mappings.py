@@ -113,15 +113,15 @@ def spherical(radius: Numeric, azimuth: Numeric, elevation: Numeric) -> tuple[Nu
     return level * cos(azimuth), level * sin(azimuth), radius * sin(elevation)
 
 
-def action_size(devices: int) -> int:
-    return devices * DEVICE_OUTPUTS + UAV_OUTPUTS
+def action_size(devices: int, format: int = 1) -> int:
+    return devices * (DEVICE_OUTPUTS + (format > 1)) + UAV_OUTPUTS
 
 
 def to_proposal(numbers: Array, observation: Observation, mapping: str = "weights") -> Proposal:
-    """From [row, action_size] in [-1, 1]: five numbers for each device, then five for the UAV."""
+    """From [row, action_size] in [-1, 1]: five for each device, or six in format 2, then five for the UAV."""
     rows, devices, _ = observation.devices.shape
-    if numbers.shape != (rows, action_size(devices)):
-        raise InputError(f"the actions have shape {numbers.shape}; it must be {(rows, action_size(devices))}")
+    if numbers.shape != (shape := (rows, action_size(devices, observation.format))):
+        raise InputError(f"the actions have shape {numbers.shape}; it must be {shape}")
     proposal, ranges = blank_proposal(rows, devices), find_mapping(mapping).ranges
     _stretch((rows, devices), ranges, mapping == "linear", observation.own, numbers, proposal)
     return proposal
@@ -131,8 +131,10 @@ def to_proposal(numbers: Array, observation: Observation, mapping: str = "weight
 def _stretch(
     row: int, ranges: Ranges, is_spherical: bool, own: Floats2, numbers: Floats2, proposal: Proposal
 ) -> None:
-    ends = ranges.fixed_ranges.copy()
-    for column in range(own.shape[1]):
+    ends, stride = ranges.fixed_ranges.copy(), (numbers.shape[1] - UAV_OUTPUTS) // proposal.bid.shape[1]
+    for device in range(proposal.bid.shape[1] if stride > DEVICE_OUTPUTS else 0):
+        proposal.local[row, device] = numbers[row, device * stride + DEVICE_OUTPUTS]
+    for column in range(len(ranges.ranges)):
         for end in range(len(ends)):
             ends[end] += own[row, column] * ranges.ranges[column, end]
     per_device = (
@@ -144,7 +146,7 @@ def _stretch(
     )
     for output, field in enumerate(per_device):
         for device in range(field.shape[1]):
-            number = clip(numbers[row, device * DEVICE_OUTPUTS + output], -1.0, 1.0)
+            number = clip(numbers[row, device * stride + output], -1.0, 1.0)
             field[row, device] = ends[output] + ends[DEVICE_OUTPUTS + output] * number
 
     per_uav, ends = np.empty(UAV_OUTPUTS), ends[2 * DEVICE_OUTPUTS :]

@@ -11,7 +11,7 @@ from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import Section
 from muav_mec.errors import InputError
 from muav_mec.model.arrays import Bools2, Floats1, Floats2
-from muav_mec.model.records import Outcome, State
+from muav_mec.model.records import WAITED_S, Outcome, State
 from muav_mec.user_code import Code, is_reference, read_code, reported, run_once
 
 
@@ -51,7 +51,8 @@ class Objective(Section):
         """[batch, device] for the slot that began in `state`."""
         rewards = np.empty(state.bits.shape, np.float32)
         weights = self.fairness, self.latency, self.out_of_area / scenario.uavs.count
-        before = state.slot * scenario.slot_s, state.success_rate, state.deadline_s
+        deadline_s = state.deadline_s + state.queue[..., WAITED_S] if state.queue.size else state.deadline_s
+        before = state.slot * scenario.slot_s, state.success_rate, deadline_s
         _rewards(
             rewards.shape, *weights, *before, outcome.success, outcome.latency_s, outcome.out_of_area, rewards
         )

@@ -5,14 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from muav_mec.compiled import jit, kernel
+from muav_mec.allocation.budgets import budget_hz, free_hz, whole_hz
+from muav_mec.compiled import borrowing, jit, kernel
 from muav_mec.config.scenario import Scenario
-from muav_mec.model.arrays import Floats2, Floats3, Ints1
+from muav_mec.model.arrays import Floats1, Floats2, Floats3, Ints1
 from muav_mec.model.elementwise import clip
 from muav_mec.model.luck import episode_seeds
 from muav_mec.model.mobility import braking_time_s
 from muav_mec.model.parameters import Parameters, parameters
-from muav_mec.model.records import ABSENT_M, State
+from muav_mec.model.records import (
+    ABSENT_M,
+    BACKHAUL,
+    BACKHAUL_BUSY_S,
+    QUEUED,
+    SERVER_CPU,
+    TASKS,
+    UAV_CPU,
+    UPLINK,
+    State,
+)
+from muav_mec.model.reservations import device_busy_s, held
 from muav_mec.model.simulator import Simulator
 from muav_mec.model.vectors import Vector, length, plus, store, vector
 
@@ -25,6 +37,21 @@ OWN_COLUMNS = (
     "max_devices", "server_cpu_hz", "uav_cpu_hz", "uplink_hz", "backhaul_hz", "noise_w_per_hz",
     "device_min_w", "device_max_w", "uav_max_w", "speed_mps", "climb_mps", "max_deadline_s",
 )  # fmt: skip
+# The columns of a device and of the UAV, by policy format. `all_` is what is installed, free or not, and
+# `own_` what this UAV can hand out now: what is free of its lease, or in the exchange of everything.
+COLUMNS = {
+    1: (DEVICE_COLUMNS, OWN_COLUMNS),
+    2: (
+        (*DEVICE_COLUMNS, "queued", "cpu_hz", "leased", "vx_mps", "vy_mps", "cpu_busy_s"),
+        (
+            *OWN_COLUMNS, "all_uplink_hz", "all_backhaul_hz", "all_server_cpu_hz", "all_uav_cpu_hz",
+            "own_uplink_hz", "own_backhaul_hz", "own_server_cpu_hz", "tasks_in_progress", "backhaul_busy_s",
+            "slot_s", "link_delay_s", "assumed_error_db", "leases", "shared_backhaul", "divisible",
+            "max_upload_s",
+        ),
+    ),
+}  # fmt: skip
+_DEVICE_WIDTH, _OWN_WIDTH = len(DEVICE_COLUMNS), len(OWN_COLUMNS)
 _BRAKING_SHARE = 0.7  # Of the acceleration. The rest is left for turning and for the policy to ease off.
 
 
@@ -35,31 +62,41 @@ class Observation(NamedTuple):
     fleet: Floats3  # [row, uav, 3] where it would come to rest, then its peers' beacons
     own: Floats2  # [row, OWN_COLUMNS] its own state, and the scenario's constants
 
+    @property
+    def format(self) -> int:
+        """Format 2 appends COLUMNS to those of format 1."""
+        return 2 if self.own.shape[-1] > _OWN_WIDTH else 1
+
 
 _SAME_SLOT = np.empty(0, np.int64)
 
 
 def observe(
-    scenario: Scenario, state: State, uav: int | None = None, slots: Ints1 = _SAME_SLOT
+    scenario: Scenario, state: State, uav: int | None = None, slots: Ints1 = _SAME_SLOT, format: int = 1
 ) -> Observation:
     """The view of one UAV, or of each. Of its peers it reads only position and whether in service.
 
     `slots` [batch] is for replayed states, which are each in a slot of their own.
     """
     batch, uavs, devices = state.gain.shape
-    rows = batch * uavs if uav is None else batch
+    rows, (device_columns, own_columns) = batch * uavs if uav is None else batch, COLUMNS[format]
     observation = Observation(
-        np.empty((rows, devices, len(DEVICE_COLUMNS)), np.float32),
+        np.empty((rows, devices, len(device_columns)), np.float32),
         np.empty((rows, uavs, 3), np.float32),
-        np.empty((rows, len(OWN_COLUMNS)), np.float32),
+        np.empty((rows, len(own_columns)), np.float32),
     )
     _observe(state.gain.shape, parameters(scenario), state, slots, uav or 0, observation)
     return observation
 
 
-def trial_observation(scenario: Scenario) -> Observation:
+def needed_format(scenario: Scenario) -> int:
+    """The first policy format that shows all that the scenario has."""
+    return 2 if scenario.tasks_last or scenario.devices.motion or scenario.devices.cpu_hz else 1
+
+
+def trial_observation(scenario: Scenario, format: int = 1) -> Observation:
     """Two rows for a policy to decide on loading, so that one that breaks its contract never flies."""
-    return observe(scenario, Simulator(scenario, episode_seeds(0, 2)).state, uav=0)
+    return observe(scenario, Simulator(scenario, episode_seeds(0, 2)).state, uav=0, format=format)
 
 
 @jit
@@ -70,6 +107,43 @@ def _resting_m(p: Parameters, position_m: Vector, velocity_mps: Vector) -> Vecto
     braking_s = braking_time_s(length(velocity_mps), _BRAKING_SHARE * p.acceleration_mps2)
     east_m, north_m, up_m = plus(position_m, braking_s, velocity_mps)
     return east_m, north_m, clip(up_m, p.lowest_m, p.highest_m)
+
+
+@borrowing
+def _free_part_hz(episode: int, p: Parameters, state: State, uav: int, resource: int) -> float:
+    """What is installed, times the share of the UAV's budget that is free. A policy may divide by it."""
+    budget = budget_hz(episode, p, state, uav, resource) if state.held.size else 0.0
+    if budget == 0:
+        return whole_hz(p, resource)
+    return max(whole_hz(p, resource) * free_hz(episode, p, state, uav, resource) / budget, 1.0)
+
+
+@borrowing
+def _append_format_2(
+    episode: int, p: Parameters, state: State, uav: int, table: Floats2, own: Floats1
+) -> None:
+    moves, leases = state.device_velocity_mps.size > 0, state.lease_holder.size > 0
+    for device in range(len(table)):
+        at = episode, device
+        appended = (
+            1.0 * state.queue[episode, device, QUEUED] if state.queue.size else 1.0 * (state.bits[at] > 0),
+            p.device_cpu_hz,
+            1.0 * (not leases or state.lease_holder[at] == uav),
+            1.0 * state.device_velocity_mps[episode, device, 0] if moves else 0.0,
+            1.0 * state.device_velocity_mps[episode, device, 1] if moves else 0.0,
+            device_busy_s(episode, state, device),
+        )
+        for column, value in enumerate(appended):
+            table[device, _DEVICE_WIDTH + column] = value
+    constants = (
+        p.uplink_hz, p.backhaul_hz, p.server_cpu_hz, p.uav_cpu_hz, free_hz(episode, p, state, uav, UPLINK),
+        free_hz(episode, p, state, uav, BACKHAUL), free_hz(episode, p, state, uav, SERVER_CPU),
+        held(episode, state, uav, TASKS), held(episode, state, uav, BACKHAUL_BUSY_S), p.task_slot_s,
+        p.link_delay_s, p.assumed_error_db, 1.0 * leases, 1.0 * p.shared_backhaul, 1.0 * p.divisible,
+        min(p.longest_deadline_s - p.delay_s, p.task_slot_s),
+    )  # fmt: skip
+    for column, value in enumerate(constants):
+        own[_OWN_WIDTH + column] = value
 
 
 @kernel(nanoseconds=5)
@@ -108,8 +182,12 @@ def _observe(
             max(in_service, 1.0), float(devices), velocity_mps[0], velocity_mps[1], velocity_mps[2],
             state.uav_battery_j[episode, uav], np.float64(state.backhaul_gain[episode, uav]),
             max(p.slots - slot, 1.0), float(p.max_devices),
-            p.server_cpu_hz, p.uav_cpu_hz, p.uplink_hz, p.backhaul_hz, p.noise_w_per_hz, p.device_min_w,
+            _free_part_hz(episode, p, state, uav, SERVER_CPU), _free_part_hz(episode, p, state, uav, UAV_CPU),
+            _free_part_hz(episode, p, state, uav, UPLINK), _free_part_hz(episode, p, state, uav, BACKHAUL),
+            p.noise_w_per_hz, p.device_min_w,
             p.device_max_w, p.uav_max_w, p.speed_mps, p.climb_mps, p.longest_deadline_s - p.delay_s,
         )  # fmt: skip
         for column, value in enumerate(own):
             seen.own[row, column] = value
+        if seen.own.shape[1] > _OWN_WIDTH:
+            _append_format_2(episode, p, state, uav, seen.devices[row], seen.own[row])

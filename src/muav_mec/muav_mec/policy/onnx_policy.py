@@ -12,36 +12,33 @@ from muav_mec.errors import InputError
 from muav_mec.model.arrays import Array
 from muav_mec.policy.base import Policy
 from muav_mec.policy.mappings import MAPPINGS, find_mapping
-from muav_mec.policy.observation import DEVICE_COLUMNS, OWN_COLUMNS, Observation, trial_observation
-from muav_mec.policy.proposal import PER_DEVICE_COLUMNS, PER_UAV_COLUMNS, Proposal, unpack
+from muav_mec.policy.observation import COLUMNS, Observation, trial_observation
+from muav_mec.policy.proposal import LOCAL_COLUMN, PER_DEVICE_COLUMNS, PER_UAV_COLUMNS, Proposal, unpack
 
-POLICY_FORMAT = 1
 FORMAT_KEY, CONTRACT_KEY = "muav_mec.format", "muav_mec.contract"
-CONTRACT = {
-    "inputs": {
-        "devices": ["row", "device", list(DEVICE_COLUMNS)],
-        "fleet": ["row", "uav", ["x_m", "y_m", "z_m"]],
-        "own": ["row", list(OWN_COLUMNS)],
-    },
-    "outputs": {
-        "per_device": ["row", "device", list(PER_DEVICE_COLUMNS)],
-        "per_uav": ["row", list(PER_UAV_COLUMNS)],
-    },
-}
 MAX_POLICY_BYTES = 200_000_000
-_OUTPUTS = list(CONTRACT["outputs"])
+OUTPUTS = ["per_device", "per_uav"]
 _PAIRS_PER_RUN = 1024  # Rows are run in groups whose hidden layers stay in the CPU's cache.
 _MEND = "make one with `muav-mec train` or `muav-mec export`, or by the contract in docs/policies.md"
 
 
-def policy_metadata(mapping: str = "weights") -> dict[str, str]:
+def _output_columns(format: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    return PER_DEVICE_COLUMNS + (LOCAL_COLUMN,) * (format > 1), PER_UAV_COLUMNS
+
+
+def policy_metadata(mapping: str = "weights", format: int = 1) -> dict[str, str]:
     """What an ONNX file must hold to be a policy. The contract's output columns tell its mapping."""
-    renamed = find_mapping(mapping).renamed
-    outputs = {
-        name: [*axes, [renamed.get(column, column) for column in columns]]
-        for name, (*axes, columns) in CONTRACT["outputs"].items()
+    renamed, (devices, own) = find_mapping(mapping).renamed, COLUMNS[check_format(format, list(COLUMNS))]
+    per_device, per_uav = ([renamed.get(name, name) for name in names] for names in _output_columns(format))
+    contract = {
+        "inputs": {
+            "devices": ["row", "device", devices],
+            "fleet": ["row", "uav", ["x_m", "y_m", "z_m"]],
+            "own": ["row", own],
+        },
+        "outputs": {"per_device": ["row", "device", per_device], "per_uav": ["row", per_uav]},
     }
-    return {FORMAT_KEY: str(POLICY_FORMAT), CONTRACT_KEY: json.dumps(CONTRACT | {"outputs": outputs})}
+    return {FORMAT_KEY: str(format), CONTRACT_KEY: json.dumps(contract)}
 
 
 class _BoundRun:
@@ -53,7 +50,7 @@ class _BoundRun:
         self._outputs = [np.empty(shape, np.float32) for shape in _output_shapes(like)]
         for name, array in self._inputs._asdict().items():
             self._binding.bind_input(name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
-        for name, array in zip(_OUTPUTS, self._outputs, strict=True):
+        for name, array in zip(OUTPUTS, self._outputs, strict=True):
             self._binding.bind_output(name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
 
     def __call__(self, observation: Observation) -> list[Array]:
@@ -73,7 +70,7 @@ class OnnxPolicy(Policy):
         self._rows_per_run = 1 if one_row else max(1, _PAIRS_PER_RUN // scenario.devices.count)
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         super().__init__(scenario)
-        self.mapping = _mapping_of(path, self.metadata)
+        self.format, self.mapping = _contract_of(path, self.metadata)
         self._check_size(path)
         self._rehearse(path)
         self._bound: dict[tuple[int, ...], _BoundRun] = {}
@@ -93,7 +90,7 @@ class OnnxPolicy(Policy):
         return [np.concatenate(parts) for parts in zip(*groups, strict=True)]
 
     def _run(self, devices: Array, fleet: Array, own: Array) -> list[Array]:
-        return list(self._session.run(_OUTPUTS, {"devices": devices, "fleet": fleet, "own": own}))
+        return list(self._session.run(OUTPUTS, {"devices": devices, "fleet": fleet, "own": own}))
 
     def _check_size(self, path: Path) -> None:
         """A flat network fixes the second axis of its inputs."""
@@ -108,19 +105,19 @@ class OnnxPolicy(Policy):
                 )
 
     def _rehearse(self, path: Path) -> None:
-        observation = trial_observation(self.scenario)
+        observation = trial_observation(self.scenario, self.format)
         try:
             outputs = self._run_in_groups(observation)
         except Exception as error:  # onnxruntime's errors share no narrower base.
             raise InputError(f"{path}: does not run as a policy ({_cause(error)}); {_MEND}") from None
-        for name, output, shape in zip(_OUTPUTS, outputs, _output_shapes(observation), strict=True):
+        for name, output, shape in zip(OUTPUTS, outputs, _output_shapes(observation), strict=True):
             if np.shape(output) != shape or output.dtype != np.float32 or not np.isfinite(output).all():
                 raise InputError(f"{path}: output '{name}' is not finite float32 of shape {shape}; {_MEND}")
 
 
 def _output_shapes(observation: Observation) -> list[tuple[int, ...]]:
-    rows, devices, _ = observation.devices.shape
-    return [(rows, devices, len(PER_DEVICE_COLUMNS)), (rows, len(PER_UAV_COLUMNS))]
+    (rows, devices, _), (per_device, per_uav) = observation.devices.shape, _output_columns(observation.format)
+    return [(rows, devices, len(per_device)), (rows, len(per_uav))]
 
 
 def _open(path: Path) -> onnxruntime.InferenceSession:
@@ -136,14 +133,15 @@ def _open(path: Path) -> onnxruntime.InferenceSession:
         raise InputError(f"{path}: corrupt, or not an ONNX file ({_cause(error)}); {_MEND}") from None
 
 
-def _mapping_of(path: Path, metadata: dict[str, str]) -> str:
+def _contract_of(path: Path, metadata: dict[str, str]) -> tuple[int, str]:
+    """The format and the mapping."""
     if FORMAT_KEY not in metadata:
         raise InputError(f"{path}: not a muav_mec policy (its metadata has no '{FORMAT_KEY}'); {_MEND}")
-    check_format(metadata[FORMAT_KEY], [POLICY_FORMAT], f"{path}: policy")
+    format = check_format(metadata[FORMAT_KEY], list(COLUMNS), f"{path}: policy")
     for mapping in MAPPINGS:
-        if metadata.get(CONTRACT_KEY) == policy_metadata(mapping)[CONTRACT_KEY]:
-            return mapping
-    raise InputError(f"{path}: '{CONTRACT_KEY}' is not that of format {POLICY_FORMAT}; {_MEND}")
+        if metadata.get(CONTRACT_KEY) == policy_metadata(mapping, format)[CONTRACT_KEY]:
+            return format, mapping
+    raise InputError(f"{path}: '{CONTRACT_KEY}' is not that of format {format}; {_MEND}")
 
 
 def _cause(error: Exception) -> str:

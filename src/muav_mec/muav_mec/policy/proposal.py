@@ -10,6 +10,7 @@ from muav_mec.model.records import State
 # The columns of the two outputs of a policy's ONNX file.
 PER_DEVICE_COLUMNS = ("bid", "priority", "uplink_weight", "cpu_weight", "device_power_w")
 PER_UAV_COLUMNS = ("backhaul_weight", "uav_power_w", "vx_mps", "vy_mps", "vz_mps")
+LOCAL_COLUMN = "local"  # Policy format 2 appends it to those of a device.
 
 
 class Proposal(NamedTuple):
@@ -23,6 +24,7 @@ class Proposal(NamedTuple):
     backhaul_weight: Floats1  # [row]
     uav_power_w: Floats1  # [row]
     velocity_mps: Floats2  # [row, 3]
+    local: Floats2 = np.empty((0, 0), np.float32)  # [row, device] above zero, the device computes the task
 
 
 def unpack(per_device: Array, per_uav: Array) -> Proposal:
@@ -32,12 +34,13 @@ def unpack(per_device: Array, per_uav: Array) -> Proposal:
 
 def blank_proposal(rows: int, devices: int) -> Proposal:
     """No bids, and hovering."""
-    per_device = np.zeros((len(PER_DEVICE_COLUMNS), rows, devices), np.float32)
+    per_device = np.zeros((len(PER_DEVICE_COLUMNS) + 1, rows, devices), np.float32)
     return _named(per_device, np.zeros((2, rows), np.float32), np.zeros((rows, 3), np.float32))
 
 
 def _named(task: Array, link: Array, velocity_mps: Array) -> Proposal:
-    return Proposal(task[0], task[1], task[2], task[3], task[4], link[0], link[1], velocity_mps)
+    local = task[5] if len(task) > len(PER_DEVICE_COLUMNS) else np.zeros(task.shape[1:], np.float32)
+    return Proposal(task[0], task[1], task[2], task[3], task[4], link[0], link[1], velocity_mps, local)
 
 
 def blank_rows(state: State, uav: int | None) -> Proposal:

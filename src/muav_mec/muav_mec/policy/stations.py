@@ -12,13 +12,22 @@ from muav_mec.model.vectors import store, vector
 from muav_mec.model.workload import MeanTasks
 from muav_mec.policy.rules import best_altitude_m
 
+_LOOK_AHEAD_S = 2.0
 _RESTARTS, _ITERATIONS = 8, 10
 _RESTART_PAIRS = 20_000  # Large fleets get fewer restarts.
 
 
+def looking_ahead(p: Parameters, state: State) -> State:
+    """With devices that move where they are about to be."""
+    if not state.device_velocity_mps.size:
+        return state
+    ahead_m = state.device_position_m + _LOOK_AHEAD_S * state.device_velocity_mps
+    return state._replace(device_position_m=ahead_m.clip(0, np.array([p.east_m, p.north_m], np.float32)))
+
+
 def find_stations(p: Parameters, state: State, tasks: MeanTasks, server_pull: float) -> Doubles3:
     """[batch, uav, 3] k-means centres of the traffic, moved this share of the way to the server."""
-    stations_m = state.uav_position_m.copy()
+    stations_m, state = state.uav_position_m.copy(), looking_ahead(p, state)
     _find(state.gain.shape, p, state, tasks.bits / tasks.deadline_s * tasks.arrivals, server_pull, stations_m)
     return stations_m
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.channel import best_overhead_gain
-from muav_mec.model.luck import Purpose, Sample, SlotSampler
+from muav_mec.model.luck import Purpose, Sample, samples
 from muav_mec.model.parameters import parameters
-from muav_mec.study.ceiling import Supply, most_successes
+from muav_mec.study.ceiling import most_successes
 from muav_mec.study.evaluation import batches
+from muav_mec.study.lasting_ceiling import Supply, priced_bounds
 
 # The bound ignores where the UAVs are, so slots are independent and a sample of them stands for all.
 _TASKS_SAMPLED, _FEWEST_SLOTS, _MOST_SLOTS = 30_000, 48, 20_000
@@ -31,11 +32,21 @@ class Bottleneck(NamedTuple):
 
 def long_run_ceiling(scenario: Scenario, seed: int, supply: Supply | None = None) -> Bound:
     best_gain = best_overhead_gain(parameters(scenario))
-    counts = [
-        (most_successes(scenario, sample, best_gain, supply or Supply()), (sample.bits > 0).sum(-1))
-        for sample in _sample(scenario, seed)
-    ]
-    successes, tasks = np.concatenate(counts, axis=1)
+    # Bursts only crowd the same tasks into fewer slots, and would make the slots of the sample dependent.
+    steady = scenario.tasks.arrival_probability * scenario.tasks.sending_share
+    if scenario.tasks.bursts:
+        scenario = scenario.updated({"tasks.bursts": None, "tasks.arrival_probability": steady})
+    if scenario.tasks_last:
+        bounds, tasks = priced_bounds(
+            scenario, lambda: _sample(scenario, seed), best_gain, supply or Supply()
+        )
+        successes = bounds[:, bounds.sum(0).argmin()]
+    else:
+        counts = [
+            (most_successes(scenario, sample, best_gain, supply or Supply()), (sample.bits > 0).sum(-1))
+            for sample in _sample(scenario, seed)
+        ]
+        successes, tasks = np.concatenate(counts, axis=1)
     if not tasks.any():
         return Bound(1.0, 1.0)
     rate = float(successes.sum() / tasks.sum())
@@ -61,5 +72,4 @@ def _sample(scenario: Scenario, seed: int) -> Iterator[Sample]:
     tasks_per_slot = scenario.devices.count * scenario.tasks.arrival_probability
     slots = int(np.clip(_TASKS_SAMPLED / tasks_per_slot, _FEWEST_SLOTS, _MOST_SLOTS))
     _, seeds = next(batches(scenario, _FEWEST_SLOTS, seed, Purpose.EVALUATION))
-    sampler = SlotSampler(scenario, seeds)
-    return (sampler.sample() for _ in range(0, slots, len(seeds)))
+    return samples(scenario, seeds, -(-slots // len(seeds)))

@@ -4,10 +4,10 @@ Every step only eases the problem. Each device gets a UAV straight overhead at t
 best fading over the UAVs and full power; all CPUs are pooled; the backhaul, the ground link and energy are
 free; the channel is known. Served tasks then still share one band and one CPU, so at any price between the
 two their costs sum to at most the whole. Counting the cheapest that fit bounds the successes, and so does
-the least count over prices.
-"""
+the least count over prices. A task that its device could compute on time is counted as free.
 
-from typing import NamedTuple
+Where tasks last they may use any slot, so `lasting_ceiling` bounds the whole episode instead.
+"""
 
 import numpy as np
 
@@ -15,23 +15,16 @@ from muav_mec.allocation.prices import task_cost
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array
 from muav_mec.model.channel import best_overhead_gain, rate_slope, signal_hz, spectral_efficiency
-from muav_mec.model.luck import Purpose, Sample, SlotSampler
+from muav_mec.model.luck import Purpose, Sample, samples
 from muav_mec.model.parameters import parameters
 from muav_mec.study.evaluation import batches
+from muav_mec.study.lasting_ceiling import Supply, episode_bounds, fits_on_device
 from muav_mec.study.metrics import with_tasks
 
 # Weights of the band, the CPU having the rest. More of them could only lower the bound a little.
 _BAND_PRICES = np.array([0.002, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.998])[:, None, None]
 _TANGENTS = 3
 _ROUNDING = 1e-5
-
-
-class Supply(NamedTuple):
-    """Factors on what the scenario has, to ask what more of one resource would bring."""
-
-    spectrum: float = 1
-    cpu: float = 1
-    slots_per_uav: float = 1
 
 
 _AS_GIVEN = Supply()
@@ -41,9 +34,10 @@ def ceiling(scenario: Scenario, episodes: int = 64, seed: int = 0) -> Array:
     """[episode] the bound for each of the episodes that `evaluate` plays."""
     (successes, tasks), best_gain = np.zeros((2, episodes)), best_overhead_gain(parameters(scenario))
     for part, seeds in batches(scenario, episodes, seed, Purpose.EVALUATION):
-        sampler = SlotSampler(scenario, seeds)
-        for _ in range(scenario.slots):
-            sample = sampler.sample()
+        if scenario.tasks_last:
+            successes[part], tasks[part] = episode_bounds(scenario, seeds, best_gain)
+            continue
+        for sample in samples(scenario, seeds, scenario.slots):
             successes[part] += most_successes(scenario, sample, best_gain)
             tasks[part] += (sample.bits > 0).sum(-1)
     return with_tasks(successes / tasks.clip(1, None), tasks)
@@ -70,7 +64,10 @@ def most_successes(scenario: Scenario, sample: Sample, best_gain: float, supply:
         on_tangent = task_cost(sending, computing)
         cost = np.maximum(cost, on_tangent - per_hertz * head_start_hz)
         hertz = (np.sqrt(sending * on_tangent) / per_hertz - head_start_hz).clip(0.1 * hertz, band_hz)
-    cost = np.where(sample.bits > 0, cost, np.inf)
+    local = fits_on_device(scenario, sample)
+    cost = np.where((sample.bits > 0) & ~local, cost, np.inf)
     fitting = (np.sort(cost, axis=-1).cumsum(-1) <= 1 + _ROUNDING).sum(-1)
-    most: Array = fitting.min(0).clip(None, uavs.count * uavs.max_devices * supply.slots_per_uav)
+    most: Array = fitting.min(0).clip(None, uavs.count * uavs.max_devices * supply.slots_per_uav) + local.sum(
+        -1
+    )
     return most

@@ -39,7 +39,7 @@ class Rollout:
 
     @property
     def truth(self) -> State:
-        return State(*self.simulator.truth[:-2], *self.state[-2:])
+        return self.simulator.truth.with_leases(self.state.lease_holder, self.state.lease_hz)
 
     def step(self, action: Action, bid: Floats2 | None = None) -> Outcome:
         """Under leases, the UAVs report their proposals' `bid`."""
@@ -50,7 +50,7 @@ class Rollout:
         if self._safety:
             fleet = PeerStates(state.uav_position_m, state.uav_velocity_mps, self._no_age_s)
             safe_mps = self._safety.step(fleet, state.uav_battery_j, action.velocity_mps)
-            action = Action(*action[:-2], safe_mps, action.delay_s)
+            action = action._replace(velocity_mps=safe_mps)
         outcome = self.simulator.step(action)
         self._begin_slot()
         return outcome

@@ -12,6 +12,7 @@ from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import check_format, validate
 from muav_mec.errors import InputError
 from muav_mec.files import atomic_write, check_writable, protect_foreign_file
+from muav_mec.model import records
 from muav_mec.model.arrays import Array
 from muav_mec.model.records import BACKHAUL, RESOURCES, SERVER_CPU, UNSERVED, UPLINK, Outcome, State
 
@@ -20,6 +21,13 @@ MAX_TRACE_BYTES = 2_000_000_000
 
 _FROM_OUTCOME = ("latency_s", "success", "device_energy_j", "uav_energy_j", "reward", "violations")
 _LEASED = {"lease_uplink_hz": UPLINK, "lease_backhaul_hz": BACKHAUL, "lease_server_cpu_hz": SERVER_CPU}
+_NOT_STORED = (
+    "slot", "success_rate", "arrived", "device_velocity_mps", "arriving", "queue", "held", "lease_hz",
+)  # fmt: skip
+_HELD = (
+    "held_uplink_hz", "held_backhaul_hz", "held_server_cpu_hz", "held_uav_cpu_hz", "held_tasks",
+    "backhaul_busy_s",
+)  # fmt: skip
 _PER_UAV = ("backhaul_gain", "uav_battery_j", "uav_power_w", "backhaul_hz", "uav_energy_j")
 _VECTORS = ("uav_position_m", "uav_velocity_mps", "velocity_mps")
 _PER_DEVICE = (
@@ -35,7 +43,7 @@ class Trace:
         check_writable(path, ".npz")
         protect_foreign_file(path, "a trace", _is_trace)
         devices, uavs = scenario.devices.count, scenario.uavs.count
-        size = episodes * scenario.slots * (4 * uavs * devices + 69 * devices + 116 * uavs)
+        size = episodes * scenario.slots * (4 * uavs * devices + 110 * devices + 164 * uavs)
         if size > MAX_TRACE_BYTES:
             raise InputError(
                 f"{path}: the trace would take {size / 1e9:.1f} GB, over the limit of "
@@ -51,13 +59,16 @@ class Trace:
         """Record one slot, given the true state at its start."""
         fields = state._asdict() | outcome.action._asdict()
         fields |= {name: getattr(outcome, name) for name in _FROM_OUTCOME}
-        del fields["slot"], fields["success_rate"], fields["idle_slots"], fields["lease_hz"]
+        for name in _NOT_STORED:
+            del fields[name]
         lease_hz = state.lease_hz
-        del fields["device_velocity_mps"]
         if not state.lease_holder.size:
             fields["lease_holder"] = np.full(state.bits.shape, UNSERVED)
             lease_hz = np.zeros((*state.backhaul_gain.shape, len(RESOURCES)))
         fields |= {name: lease_hz[..., resource] for name, resource in _LEASED.items()}
+        fields |= {name: fields[name] > 0 for name in ("local", "wanted")}
+        if state.queue.size:
+            fields |= self._books(state)
         position_m = fields.pop("device_position_m")
         if not state.slot:
             self._device_position_m[episodes] = position_m
@@ -67,7 +78,31 @@ class Trace:
             if name not in self._arrays:
                 self._arrays[name] = np.zeros(self._shape + values.shape[1:], values.dtype)
             self._arrays[name][episodes, state.slot] = values
+        if state.queue.size:
+            self._settle_earlier_tasks(state.slot, fields["waited_slots"], episodes)
         self._slots = state.slot + 1
+
+    def _books(self, state: State) -> dict[str, Array]:
+        waited_slots = np.rint(state.queue[..., records.WAITED_S] / self._scenario.task_slot_s)
+        return (
+            dict(zip(("bits", "cycles_per_bit", "deadline_s"), state.new_tasks(), strict=True))
+            | dict(zip(_HELD, np.moveaxis(state.held, -1, 0), strict=True))
+            | {
+                "waited_slots": np.where(state.bits > 0, waited_slots, -1).astype(np.int16),
+                "queued": state.queue[..., records.QUEUED].astype(np.int16),
+                "queue_full": state.queue[..., records.OVERFLOWED] > 0,
+            }
+        )
+
+    def _settle_earlier_tasks(self, slot: int, waited_slots: Array, episodes: slice) -> None:
+        """A task's result belongs in the slot in which it arrived."""
+        episode, device = (waited_slots > 0).nonzero()
+        for name, unserved in (("latency_s", np.inf), ("success", False)):
+            values = self._arrays[name][episodes]
+            values[episode, slot - waited_slots[episode, device].astype(int), device] = values[
+                episode, slot, device
+            ]
+            values[episode, slot, device] = unserved
 
     def save(self) -> None:
         """Write the slots recorded so far."""

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from muav_mec.config.scenario import Scenario
-from muav_mec.learning.decision import Decision, log_chances
+from muav_mec.learning.decision import Decision, local_logit, log_chances
 from muav_mec.learning.learner import DRIFT_WEIGHT, Learner
 from muav_mec.learning.networks.actor import Actor, Choice
 from muav_mec.learning.networks.featuriser import FeatureTensors
@@ -30,6 +30,7 @@ class Slot(NamedTuple):
     wanted: Tensor  # [batch, 1, device] 0 for no connection, or 1 + the UAV that was drawn
     held: Tensor  # [batch, uav, device]
     closed: Tensor  # [batch, uav, device] as in `Decision`
+    local: Tensor  # [batch, device] 1 if the task stayed on its device, -1 if it could have, and else 0
     log_density: Tensor  # [batch, device + uav] of each part of the action, when it was drawn
 
 
@@ -45,12 +46,11 @@ class Ppo(Learner):
         held, closed = decision.held, decision.closed
         bid = held.new_tensor(decision.played.bid).reshape(held.shape) + closed
         wanted = torch.nn.functional.pad(bid, (0, 0, 1, 0)).argmax(1, keepdim=True)
-        log_density = _log_density(
-            actor, decision.features, decision.mean, decision.choice, wanted, held, closed
-        )
+        drawn = wanted, held, closed, 2 * decision.local - decision.fits
+        log_density = _log_density(actor, decision.features, decision.mean, decision.choice, *drawn)
         features = FeatureTensors._make(rows.unflatten(0, held.shape[:2]) for rows in decision.features)
         choice = Choice._make(rows.unflatten(0, held.shape[:2]) for rows in decision.choice)
-        return action, Slot(view, features, choice, wanted, held, closed, log_density)
+        return action, Slot(view, features, choice, *drawn, log_density)
 
     @torch.no_grad()
     def review(self, played: Transitions) -> Transitions:
@@ -71,7 +71,7 @@ class Ppo(Learner):
         )
         mean = self.actor.choose(features)
         log_ratio = (
-            _log_density(self.actor, features, mean, choice, slot.wanted, slot.held, slot.closed)
+            _log_density(self.actor, features, mean, choice, slot.wanted, slot.held, slot.closed, slot.local)
             - slot.log_density
         )
         ratio = log_ratio.clamp(max=10).exp()
@@ -99,9 +99,11 @@ def _log_density(
     wanted: Tensor,
     held: Tensor,
     closed: Tensor,
+    local: Tensor,
 ) -> Tensor:
     """[batch, device + uav] less a constant, without choices for devices that the UAV did not get."""
-    bid = actor.scale(mean, features)[0][..., 0].reshape(held.shape) + closed
+    logits = actor.scale(mean, features)[0].unflatten(0, held.shape[:2])
+    bid = logits[..., 0] + closed
     log_stds = actor.log_std.split([DEVICE_OUTPUTS - 1, UAV_OUTPUTS])
     errors = (choice.per_device - mean.per_device)[..., 1:], choice.per_uav - mean.per_uav
     per_pair, per_uav = (
@@ -109,4 +111,6 @@ def _log_density(
         for error, log_std in zip(errors, log_stds, strict=True)
     )
     per_device = log_chances(bid).gather(1, wanted)[:, 0] + (held * per_pair.reshape(held.shape)).sum(1)
+    if actor.format > 1:
+        per_device = per_device + torch.nn.functional.logsigmoid(local * local_logit(logits[..., -1], closed))
     return torch.cat([per_device, per_uav.reshape(held.shape[:2])], -1)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from muav_mec.errors import InputError
-from muav_mec.learning.networks.featuriser import FeatureTensors, Featuriser
+from muav_mec.learning.networks.featuriser import FeatureTensors, Featuriser, split
 from muav_mec.learning.settings import Settings
 from muav_mec.policy.features import BATTERY_SCALE, FEATURE_SETS, Recipe, recipe, to_vector, vector_size
 from muav_mec.policy.mappings import (
@@ -27,6 +27,8 @@ Noise = Callable[[Tensor], Tensor]  # Draws of unit variance, shaped like its ar
 _STEERING_GAIN = 3.0  # Lets pulls of ordinary size reach full speed.
 _PULL_M = 200.0  # The distance at which a device or the server pulls with a strength of 1.
 _SATURATED = 3.0
+_LOGIT_GAIN, _FIRST_LOCAL = 4.0, 0.5
+_LEAD_S = 5.0  # A device that moves pulls from where it will be in about this time, which steering adjusts.
 _RATION = 3.4  # A task sends for about this many times less than the longest deadline.
 
 
@@ -35,6 +37,7 @@ class Choice(NamedTuple):
 
     per_device: Tensor  # [row, device, PER_DEVICE_COLUMNS]
     per_uav: Tensor  # [row, 1, PER_UAV_COLUMNS]
+    local: Tensor  # [row, device, 1] a logit; in policy format 1, [row, device, 0]
 
 
 class Inputs(NamedTuple):
@@ -45,8 +48,8 @@ class Inputs(NamedTuple):
 
 
 def current_inputs(settings: Settings) -> Inputs:
-    features, steering = FEATURE_SETS[settings.features]
-    return Inputs(recipe(features), steering)
+    chosen = FEATURE_SETS[settings.features]
+    return Inputs(recipe(chosen), chosen.steering)
 
 
 def stored_inputs(weights: Mapping[str, Tensor]) -> Inputs:
@@ -66,7 +69,8 @@ class Actor(nn.Module):
     def __init__(self, settings: Settings, inputs: Inputs) -> None:
         super().__init__()
         self.mapping, self.featuriser = settings.mapping, Featuriser(inputs.recipe)
-        self.feature_count = len(inputs.recipe.offset)
+        self.feature_count, self.format = len(inputs.recipe.offset), inputs.recipe.format
+        self._appended = int(self.format > 1)  # Outputs of a device, beyond those of format 1.
         battery = int(inputs.recipe.top.argmin())
         self._battery = slice(battery, battery + 1) if settings.rations_batteries else None
         self.uav_bias = nn.Parameter(torch.tensor([0, 1.5, 0, 0, 0]))
@@ -86,10 +90,10 @@ class Actor(nn.Module):
         raise NotImplementedError
 
     def explore(self, mean: Choice, noise: Noise) -> Choice:
-        """A reparametrised sample of the continuous choices. Bids are logits, for the caller to sample."""
+        """A reparametrised sample of the continuous choices. The logits are for the caller to sample."""
         device_std, uav_std = self.log_std.exp().split([DEVICE_OUTPUTS - 1, UAV_OUTPUTS])
-        stds = nn.functional.pad(device_std, (1, 0)), uav_std
-        return Choice._make(part + noise(part) * std for part, std in zip(mean, stds, strict=True))
+        per_device = mean.per_device + noise(mean.per_device) * nn.functional.pad(device_std, (1, 0))
+        return Choice(per_device, mean.per_uav + noise(mean.per_uav) * uav_std, mean.local)
 
     def entropy(self) -> Tensor:
         """Of each continuous choice, before squashing: full power and full speed then cost no entropy."""
@@ -101,16 +105,19 @@ class Actor(nn.Module):
         saturation = sum((part.abs() - _SATURATED).relu().square().mean() for part in squashed)
         relative = mean.per_device[..., 1 if self.mapping == "weights" else 2 : -1]  # A split is absolute.
         levels = (relative * held[..., None]).sum((0, 1)) / held.sum().clamp(min=1)
+        if self._appended:
+            saturation = saturation + (mean.local.abs() - _SATURATED).relu().square().mean()
         return levels.square().sum() + mean.per_uav[..., 0].mean().square() + saturation
 
     def squash(self, choice: Choice) -> Choice:
         per_device = torch.where(self.unsquashed, choice.per_device, choice.per_device.tanh())
-        return Choice(per_device, self.squash_uav(choice.per_uav))
+        return Choice(per_device, self.squash_uav(choice.per_uav), choice.local)
 
     def scale(self, squashed: Choice, features: FeatureTensors) -> tuple[Tensor, Tensor]:
         """The contract's `per_device` and `per_uav`."""
         sizes = [DEVICE_OUTPUTS, DEVICE_OUTPUTS, UAV_OUTPUTS, UAV_OUTPUTS]
-        ranges = features.own @ self.ranges + self.fixed_ranges
+        own = features.own[..., : len(self.ranges)] if self._appended else features.own
+        ranges = own @ self.ranges + self.fixed_ranges
         device_middle, device_reach, uav_middle, uav_reach = ranges.split(sizes, -1)
         per_device = device_middle + device_reach * squashed.per_device
         if self._battery is not None:
@@ -118,6 +125,8 @@ class Actor(nn.Module):
             affordable = (features.values[..., self._battery] / BATTERY_SCALE).exp() * _RATION
             least_w = (device_middle - device_reach)[..., -1:]
             per_device = torch.cat([others, torch.maximum(power_w * affordable.clamp(max=1), least_w)], -1)
+        if self._appended:
+            per_device = torch.cat([per_device, squashed.local * _LOGIT_GAIN], -1)
         return per_device, (uav_middle + uav_reach * squashed.per_uav)[:, 0]
 
     def forward(self, devices: Tensor, fleet: Tensor, own: Tensor) -> tuple[Tensor, Tensor]:
@@ -174,10 +183,12 @@ class SetActor(Actor):
         super().__init__(settings, inputs)
         is_own = is_reference(settings.network)
         network = partial(OwnNetwork, settings) if is_own else SetNetwork
-        self.serving = network(self.feature_count, settings.width, DEVICE_OUTPUTS + LINK_OUTPUTS)
+        self.serving = network(
+            self.feature_count, settings.width, DEVICE_OUTPUTS + LINK_OUTPUTS + self._appended
+        )
         # Steering has its own network, blind to the slot's tasks and fading, so that flight is smooth.
-        self._steering_inputs = FEATURE_SETS[settings.features][1] if is_own else inputs.steering
-        self.steering = network(self._steering_inputs, settings.width * 2 // 3, 3)
+        self._steering_inputs = FEATURE_SETS[settings.features].steering if is_own else inputs.steering
+        self.steering = network(self._steering_inputs, settings.width * 2 // 3, 3 + self._appended)
         if isinstance(self.serving, SetNetwork):
             # Where batteries never ran low in training, a low one then changes nothing.
             self.serving.first.weight.data[:, inputs.recipe.top == 0] = 0
@@ -193,11 +204,17 @@ class SetActor(Actor):
 
     def choose(self, features: FeatureTensors) -> Choice:
         values, share = features.values, features.share
-        per_device, link = self.serving(values, share).split([DEVICE_OUTPUTS, LINK_OUTPUTS], -1)
+        per_device, link, local = split(
+            self.serving(values, share), [DEVICE_OUTPUTS, LINK_OUTPUTS, self._appended]
+        )
         place = values[..., : self._steering_inputs]
-        attention, to_server, climb = self.steering(place, share).split(1, -1)
-        pull = attention.clamp(-30.0, 8.0).exp() * features.to_device_m + to_server * features.to_server_m
-        return Choice(per_device, share @ torch.cat([link, pull, climb], -1) @ self.mixing + self.uav_bias)
+        attention, to_server, climb, lead = split(self.steering(place, share), [1, 1, 1, self._appended])
+        to_device_m = features.to_device_m
+        if self._appended:
+            to_device_m = to_device_m + nn.functional.pad(features.device_mps * (lead + 1) * _LEAD_S, (0, 1))
+        pull = attention.clamp(-30.0, 8.0).exp() * to_device_m + to_server * features.to_server_m
+        per_uav = share @ torch.cat([link, pull, climb], -1) @ self.mixing + self.uav_bias
+        return Choice(per_device, per_uav, local + _FIRST_LOCAL)
 
     def squash_uav(self, per_uav: Tensor) -> Tensor:
         length = ((per_uav * per_uav) @ self.lengths).clamp(1e-10, 1e30).sqrt()
@@ -217,14 +234,16 @@ class FlatActor(Actor):
 
     def __init__(self, settings: Settings, inputs: Inputs, devices: int) -> None:
         super().__init__(settings, inputs)
-        self.layers = mlp(vector_size(devices, self.feature_count), settings.width, action_size(devices))
-        first = _first_choice(settings).repeat(devices)
+        inputs_size = vector_size(devices, self.feature_count, self.format)
+        self.layers = mlp(inputs_size, settings.width, action_size(devices, self.format))
+        first = nn.functional.pad(_first_choice(settings), (0, self._appended)).repeat(devices)
         self.layers.get_parameter("4.bias").data[:-UAV_OUTPUTS] = first
 
     def choose(self, features: FeatureTensors) -> Choice:
         outputs = self.layers(to_vector(features, torch.cat))
-        per_device = outputs[:, :-UAV_OUTPUTS].unflatten(1, (-1, DEVICE_OUTPUTS))
-        return Choice(per_device, outputs[:, None, -UAV_OUTPUTS:] + self.uav_bias)
+        sizes = [DEVICE_OUTPUTS, self._appended]
+        per_device, local = split(outputs[:, :-UAV_OUTPUTS].unflatten(1, (-1, sum(sizes))), sizes)
+        return Choice(per_device, outputs[:, None, -UAV_OUTPUTS:] + self.uav_bias, local + _FIRST_LOCAL)
 
     def squash_uav(self, per_uav: Tensor) -> Tensor:
         link, movement = per_uav.tanh().split([LINK_OUTPUTS, 3], -1)

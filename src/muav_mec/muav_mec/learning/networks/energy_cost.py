@@ -5,7 +5,7 @@ from torch import Tensor
 
 from muav_mec.learning.decision import Decision
 from muav_mec.model.channel import rate_bps, signal_hz
-from muav_mec.model.energy import propulsion_w, sending_j
+from muav_mec.model.energy import cycle_j, propulsion_w, sending_j
 from muav_mec.model.parameters import parameters
 
 
@@ -22,6 +22,15 @@ def upload_j(decision: Decision, admitted: Tensor, uplink_s: Tensor) -> Tensor:
     bps = rate_bps(signal_hz(p, power_w, (likeliest * world.gain).sum(1)), band_hz) + 1
     sent_bits = torch.where(uplink_s > 0, uplink_s * bps.detach(), world.bits)
     spent_j: Tensor = sending_j(power_w, sent_bits / bps, world.deadline_s)
+    return spent_j
+
+
+def computing_on_device_j(decision: Decision) -> Tensor:
+    """[batch, device] what the tasks that stay on their devices cost. All of those are on time."""
+    p, world = parameters(decision.scenario), decision.world
+    spent_j: Tensor = (
+        decision.local * world.bits * world.cycles_per_bit * cycle_j(p.device_capacitance, p.device_cpu_hz)
+    )
     return spent_j
 
 

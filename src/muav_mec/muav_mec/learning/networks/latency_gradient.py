@@ -53,7 +53,7 @@ def latency_gradient(decision: Decision, look_ahead_s: float) -> tuple[Tensor, T
             p.server_cpu_hz,
         )
 
-    log_gain, log_backhaul = map(straight_through, log_gains(decision, proposal.velocity_mps * look_ahead_s))
+    log_gain, log_backhaul = map(straight_through, log_gains(decision, look_ahead_s))
     power_w, alpha, cpu = (
         pick(proposal.device_power_w),
         pick(proposal.priority).clamp(0, 1),

@@ -51,7 +51,7 @@ def load_gradient(decision: Decision, look_ahead_s: float) -> Admission:
         nearest = distance.where(contested > 0, 1e12).amin(axes, keepdim=True)
         near = contested * (nearest - distance).clamp(max=0).exp()
 
-    log_gain, log_backhaul = log_gains(decision, proposal.velocity_mps * look_ahead_s)
+    log_gain, log_backhaul = log_gains(decision, look_ahead_s)
     by_tasks = (
         slopes.signal * (log_gain + proposal.device_power_w.log())
         + slopes.uplink_weight * proposal.uplink_weight
@@ -69,17 +69,20 @@ def load_gradient(decision: Decision, look_ahead_s: float) -> Admission:
     return Admission(served.sum(1) + straight_through(smooth), log_load, slopes.uplink_s.sum(1))
 
 
-def log_gains(decision: Decision, move_m: Tensor) -> tuple[Tensor, Tensor]:
-    """Of the uplinks and the backhauls, before fading, after a move.
+def log_gains(decision: Decision, ahead_s: float) -> tuple[Tensor, Tensor]:
+    """Of the uplinks and the backhauls, before fading, after all have moved for so long.
 
     One slot moves a UAV too little to matter. Judged further ahead, a velocity also learns to ease off
     before it would overshoot.
     """
     p, world = parameters(decision.scenario), decision.world
+    move_m, device_m = decision.proposal.velocity_mps * ahead_s, world.device_position_m
+    if decision.state.device_velocity_mps.size:
+        device_m = device_m + world.device_velocity_mps * ahead_s
     east_m, north_m, up_m = (world.uav_position_m + move_m).split(1, -1)
     # The band holds the value but passes the gradient, so that a UAV pressing on one end can leave it.
     up_m = up_m.detach().clamp(p.lowest_m, p.highest_m) + straight_through(up_m)
     server_m = move_m.new_tensor([[p.server_x_m, p.server_y_m]]).expand(len(move_m), 1, 2)
-    points_m = torch.cat([world.device_position_m, server_m], 1)[:, None]
+    points_m = torch.cat([device_m, server_m], 1)[:, None]
     log_gain = (mean_gain(p, (east_m, north_m, up_m), points_m[..., 0], points_m[..., 1]) + 1e-30).log()
     return log_gain[..., :-1], log_gain[..., -1]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from muav_mec.allocation.admission import admit, associate
-from muav_mec.allocation.matching import can_serve
+from muav_mec.allocation.matching import can_serve, valid_bids
 from muav_mec.allocation.pools import describe, gather, time_left_s
 from muav_mec.allocation.prices import share_of_resources
 from muav_mec.allocation.sharing import Pool, Task, share
@@ -113,7 +113,7 @@ def _measure_pool(
 ) -> None:
     scale, probes = admit(p, pool), np.zeros(1, _TASK)
     for task in pool.tasks:
-        at = episode, task.uav, task.device
+        at = episode, task.uav, task.device_id
         slopes.served[at], slopes.uplink_s[at] = task.served, task.served * task.uplink_s
     base, cut = _log_need(p, pool, scale), _cut(pool)
     # From the server's CPU to time: how much longer the deadlines would have to be instead.
@@ -121,7 +121,7 @@ def _measure_pool(
     unit, stride = stretch / _STEP, 1 + len(pool.tasks) // _MOST_TASKS
 
     for task in pool.tasks[episode % stride :: stride]:
-        at = episode, task.uav, task.device
+        at = episode, task.uav, task.device_id
         task.served += _STEP
         slopes.cost[at] = (_log_need(p, pool, scale) - base) * unit
         task.served = np.rint(task.served)
@@ -149,7 +149,7 @@ def _measure_pool(
         for device, option in enumerate(options):
             at, probe = (episode, uav, device), probes[0]
             if option == uav and device % stride == episode % stride:
-                probe.device, probe.uav, probe.row = device, uav, episode * state.gain.shape[1] + uav
+                probe.device_id, probe.uav, probe.row = device, uav, episode * state.gain.shape[1] + uav
                 describe(episode, p, state, proposal, p.delay_s, probe)
                 probe.served = _STEP
                 slopes.cost[at] = (_log_need(p, _with_probe(pool, place, probe), scale) - base) * unit
@@ -170,7 +170,7 @@ def _measure_pool(
 
 @kernel(nanoseconds=2000)
 def _measure(episode: int, p: Parameters, state: State, proposal: Proposal, slopes: Slopes) -> None:
-    association = associate(episode, p, state, proposal, 0)
+    association = associate(episode, p, state, valid_bids(episode, p, state, proposal, 0))
     options = _other_options(episode, state, proposal, association)
     for pool in gather(episode, p, state, proposal, 0, association, p.delay_s):
         _measure_pool(episode, p, state, proposal, pool, options, slopes)

@@ -7,9 +7,10 @@ from torch import Tensor, nn
 
 from muav_mec.allocation import fairness
 from muav_mec.learning.decision import Decision
-from muav_mec.learning.networks.energy_cost import flight_w, upload_j
+from muav_mec.learning.networks.energy_cost import computing_on_device_j, flight_w, upload_j
 from muav_mec.learning.networks.latency_gradient import latency_gradient
 from muav_mec.learning.networks.load_gradient import load_gradient, log_gains
+from muav_mec.learning.networks.queue_inputs import QUEUE_INPUTS, left_behind
 from muav_mec.learning.settings import Settings
 from muav_mec.model.energy import sending_j
 
@@ -56,6 +57,8 @@ def _view(
     scenario, state = decision.scenario, decision.world
     if settings.rations_batteries:  # The actor would else save twice.
         spent_j = spent_j.detach()
+    local_j = computing_on_device_j(decision)
+    spent_j = spent_j + local_j
     lead = fairness.lead(
         state.success_rate, state.success_rate.mean(1, keepdim=True), state.slot * scenario.slot_s
     )
@@ -63,9 +66,9 @@ def _view(
     now = [log_lateness * 3, log_worth, (spent_j / (battery_j + 1e-12)).clamp(max=2)]
 
     slots_left = (scenario.slots - state.slot - 1).clamp(min=1)
-    full_j = scenario.devices.power_w[1] * scenario.tasks.deadline_s[1]
+    full_j = scenario.devices.power_w[1] * min(scenario.tasks.deadline_s[1], scenario.task_slot_s)
     with torch.no_grad():  # Velocity learns from the model's slope, which is far less noisy than this one.
-        log_gain, log_backhaul = log_gains(decision, decision.proposal.velocity_mps * scenario.slot_s)
+        log_gain, log_backhaul = log_gains(decision, scenario.slot_s)
         nearest = log_gain.softmax(1)
         link = (nearest * log_gain).sum(1)
         mean_link = link.mean(1, keepdim=True)
@@ -77,9 +80,11 @@ def _view(
         log_worth,
         state.slot / scenario.slots,
     ]
+    if settings.policy_format > 1:
+        later += left_behind(decision, admitted, log_lateness)
     objective, cost = settings.objective, torch.zeros_like(admitted)
     if objective.device_energy_per_j:
-        cost = cost + objective.device_energy_per_j * admitted * priced_j
+        cost = cost + objective.device_energy_per_j * (admitted * priced_j + local_j)
     if objective.uav_power_per_w:
         cost = cost + objective.uav_power_per_w * flight_w(decision)
     if objective.function:
@@ -91,7 +96,7 @@ def _view(
             (flight_w(decision) / _TYPICAL_FLIGHT_W).log1p(),
         ]
     now_inputs, later_inputs = (torch.stack(torch.broadcast_tensors(*part), -1) for part in (now, later))
-    return View(admitted, now_inputs, later_inputs, cost)
+    return View(admitted + decision.local, now_inputs, later_inputs, cost)
 
 
 class TwinMlp(nn.Module):
@@ -116,8 +121,9 @@ class ModelCritics(nn.Module):
         super().__init__()
         self.settings = settings
         inputs = _NOW_INPUTS + _OWN_INPUTS * bool(settings.objective.function)
+        later_inputs = _LATER_INPUTS + QUEUE_INPUTS * (settings.policy_format > 1)
         self.now = TwinMlp(inputs)  # This slot's reward, if the task is admitted.
-        self.later = TwinMlp(_LATER_INPUTS)  # The discounted mean of the rewards after it.
+        self.later = TwinMlp(later_inputs)  # The discounted mean of the rewards after it.
         self.now.biases[-1].data += 1  # Admission must look worth having from the first step.
         # This slot's reward if it is not. Only a user's reward has one.
         self.refused = TwinMlp(inputs) if settings.objective.function else None

@@ -74,12 +74,13 @@ class PlainCritics(nn.Module):
         super().__init__()
         self.settings, self._acts = settings, action_values
         devices, uavs = scenario.devices.count, scenario.uavs.count
-        features = len(FEATURE_SETS[settings.features][0])
+        features, format = len(FEATURE_SETS[settings.features].features), settings.policy_format
+        choices = DEVICE_OUTPUTS - 1 + (format > 1)
         if settings.network == "flat":
-            actions = devices * (uavs + DEVICE_OUTPUTS - 1) + uavs * UAV_OUTPUTS
-            kind, inputs = _FlatValue, uavs * vector_size(devices, features) + self._acts * actions
+            actions = devices * (uavs + choices) + uavs * UAV_OUTPUTS
+            kind, inputs = _FlatValue, uavs * vector_size(devices, features, format) + self._acts * actions
         else:
-            actions = features + DEVICE_OUTPUTS - 1 + UAV_OUTPUTS
+            actions = features + choices + UAV_OUTPUTS
             kind, inputs = _SetValue, features + self._acts * actions  # type: ignore[assignment]
         self.copies = nn.ModuleList(kind(inputs, settings.width) for _ in range(1 + self._acts))
 
@@ -107,6 +108,7 @@ class PlainCritics(nn.Module):
             per_device = decision.squashed.per_device[..., 1:].unflatten(0, member.shape[:2])
             taken = (member[..., None] * per_device).sum(1)  # A bid's slope must count these too.
             parts = [parts[0] * _STATE_GAIN, member, taken * _ACTION_GAIN, decision.squashed.per_uav]
+            parts += self._local(decision)
         return PlainView(torch.cat([part.reshape(len(member), -1) for part in parts], -1), member)
 
     def _set_view(self, decision: Decision) -> PlainView:
@@ -128,4 +130,9 @@ class PlainCritics(nn.Module):
         per_pair = torch.cat(
             [features.values, decision.squashed.per_device[..., 1:] * _ACTION_GAIN, *of_uav], -1
         )
-        return PlainView(torch.cat([situation, by_device(member, per_pair)], -1), member)
+        return PlainView(
+            torch.cat([situation, by_device(member, per_pair), *self._local(decision)], -1), member
+        )
+
+    def _local(self, decision: Decision) -> list[Tensor]:
+        return [decision.local[..., None]] * (self.settings.policy_format > 1)

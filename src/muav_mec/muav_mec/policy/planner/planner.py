@@ -15,6 +15,7 @@ from muav_mec.policy.planner.placement import replan
 from muav_mec.policy.planner.prices import Prices
 from muav_mec.policy.planner.rounds import plan_slot
 from muav_mec.policy.proposal import Proposal, blank_rows
+from muav_mec.policy.stations import looking_ahead
 
 _REPLAN_SLOTS = 25  # Placement is searched in each of the first so many slots, then once in as many.
 _MEMORY = 0.05  # Weight of the newest slot in the running share of devices served.
@@ -41,7 +42,7 @@ class PlannerPolicy(Policy):
         if state.slot < _REPLAN_SLOTS or state.slot % _REPLAN_SLOTS == 0:
             replan(
                 p,
-                state,
+                looking_ahead(p, state),
                 self._tasks,
                 self._prices["uplink"][:, 0].copy(),
                 self._served_share,

@@ -103,7 +103,7 @@ def revise(p: Parameters, prices: Array, quotes: Array, pools: list[Pool]) -> No
             own, price = pool.tasks[backhaul.first : backhaul.last], prices[backhaul.uav]
             all_saved += _revise_uav(p, price, quotes[backhaul.uav], own, backhaul, len(prices))
             for task in own:
-                asked_hz += task.served * quotes[task.uav, task.device].uplink_hz
+                asked_hz += task.served * quotes[task.uav, task.device_id].uplink_hz
     for pool in pools:
         for backhaul in pool.backhauls:
             # The backhaul is well split when one more hertz would save as much server CPU on every UAV.
@@ -135,7 +135,9 @@ def _revise_uav(
         # A UAV's CPU is worth what the tasks at its margin would pay, and less while some of it is idle.
         if _forwards_whole(p):
             weight = (task.alpha * forwarded + 1e-9) * task.cycles
-            break_even = prices.uav_cpu * clip(1 + quotes[task.device].cpu_weight / _DECISIVENESS, 0.2, 5.0)
+            break_even = prices.uav_cpu * clip(
+                1 + quotes[task.device_id].cpu_weight / _DECISIVENESS, 0.2, 5.0
+            )
         else:
             weight, break_even = (task.alpha + 1e-3) * forwarded * task.cycles, (left_s / server_s) ** 2
         margin, paid = margin + weight, paid + weight * break_even

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from muav_mec.allocation import fairness
 from muav_mec.allocation.admission import admit
-from muav_mec.allocation.matching import can_serve, match
+from muav_mec.allocation.matching import can_serve, match, rooms
 from muav_mec.allocation.pools import gather, time_left_s, write
 from muav_mec.allocation.sharing import Pool
 from muav_mec.compiled import jit, kernel
@@ -19,7 +19,7 @@ from muav_mec.model.records import UNSERVED, Action, State
 from muav_mec.model.workload import MeanTasks
 from muav_mec.policy.planner.prices import Prices, Quote, blend, open_prices, requote, revise
 from muav_mec.policy.proposal import Proposal
-from muav_mec.policy.rules import rationed_power_w
+from muav_mec.policy.rules import rationed_power_w, worth_computing_locally
 
 ROUNDS = 12
 _SETTLING_ROUNDS = 3  # Prices adapt to the slot before any task changes its UAV.
@@ -33,7 +33,7 @@ PriceTable = Annotated[NDArray[Any], Prices.dtype, 2]  # [batch, uav]; all zero 
 
 @jit
 def _open_market(
-    episode: int, p: Parameters, state: State, usual: MeanTasks, proposal: Proposal
+    episode: int, p: Parameters, state: State, usual: MeanTasks, proposal: Proposal, action: Action
 ) -> tuple[Array, Doubles1]:
     """[uav, device] quotes, of which those with no bits cannot be served, and [device] each task's worth."""
     _, uavs, devices = state.gain.shape
@@ -44,10 +44,12 @@ def _open_market(
         power_w = rationed_power_w(
             p, state.device_battery_j[at], state.slot, usual.arrivals[device], usual.deadline_s[device]
         )
+        action.local[at] = worth_computing_locally(episode, p, state, device, usual.arrivals[device])
+        action.wanted[at] = not action.local[at]
         for uav in range(uavs):
             quote = quotes[uav, device]
             quote.cost, proposal.uav_power_w[episode * uavs + uav] = math.inf, p.uav_max_w
-            if can_serve(episode, state, uav, device):
+            if can_serve(episode, state, uav, device) and not action.local[at]:
                 lead = fairness.lead(state.success_rate[at], mean_rate, state.slot * p.slot_s)
                 worth[device] = fairness.worth(lead, _FAIRNESS)
                 quote.bits, quote.time_s = (
@@ -79,7 +81,7 @@ def _quote_all(
 
 
 @jit
-def _first_association(p: Parameters, quotes: Array) -> Ints1:
+def _first_association(quotes: Array, room: Ints1) -> Ints1:
     """By each value over the device's second best, so that a full UAV keeps the tasks that need it most."""
     bids = np.empty(quotes.shape, np.float32)
     for device in range(quotes.shape[1]):
@@ -90,11 +92,11 @@ def _first_association(p: Parameters, quotes: Array) -> Ints1:
             bids[uav, device] = (
                 1 / quote.cost / (max(second, 1e-3 * best + 1e-30) if len(quotes) > 1 else 1.0)
             )
-    return match(bids, p.max_devices)
+    return match(bids, room)
 
 
 @jit
-def _next_association(p: Parameters, quotes: Array, pools: list[Pool]) -> Ints1:
+def _next_association(quotes: Array, pools: list[Pool], room: Ints1) -> Ints1:
     """Move the served task that gains most by it; the others take the cheapest places that are left."""
     bids, load = np.empty(quotes.shape, np.float32), np.zeros(len(quotes))
     for uav in range(len(quotes)):
@@ -107,17 +109,19 @@ def _next_association(p: Parameters, quotes: Array, pools: list[Pool]) -> Ints1:
     for pool in pools:
         for task in pool.tasks:
             for uav in range(len(quotes) if task.served else 0):
-                bids[uav, task.device] = 2.0 * (uav == task.uav)
-                gain = quotes[task.uav, task.device].cost * _WORTH_MOVING - quotes[uav, task.device].cost
-                if gain > most and load[uav] < p.max_devices:
-                    most, move = gain, (task.device, task.uav, uav)
+                bids[uav, task.device_id] = 2.0 * (uav == task.uav)
+                gain = (
+                    quotes[task.uav, task.device_id].cost * _WORTH_MOVING - quotes[uav, task.device_id].cost
+                )
+                if gain > most and load[uav] < room[uav]:
+                    most, move = gain, (task.device_id, task.uav, uav)
     if most:
         bids[move[1], move[0]], bids[move[2], move[0]] = 0.0, 2.0
-    return match(bids, p.max_devices)
+    return match(bids, room)
 
 
 @jit
-def _keep(episode: int, pools: list[Pool], action: Action) -> None:
+def _keep(episode: int, p: Parameters, pools: list[Pool], action: Action) -> None:
     action.association[episode] = UNSERVED
     for field in (
         action.device_power_w,
@@ -128,7 +132,7 @@ def _keep(episode: int, pools: list[Pool], action: Action) -> None:
     ):
         field[episode] = 0.0
     for pool in pools:
-        write(episode, pool, action)
+        write(episode, p, pool, action)
 
 
 @kernel(nanoseconds=3000)
@@ -151,20 +155,21 @@ def plan_slot(
         action.uav_power_w[episode, uav], action.delay_s[episode, uav] = p.uav_max_w, p.exchange_delay_s
         if not price.uplink:
             open_prices(p, price, state.backhaul_gain[episode, uav], uavs)
-    prices, (quotes, worth) = usual[episode].copy(), _open_market(episode, p, state, tasks, scratch)
+    prices, (quotes, worth) = usual[episode].copy(), _open_market(episode, p, state, tasks, scratch, action)
+    room = rooms(episode, state, p.max_devices)
     for _ in range(2):  # The first only finds each link's bandwidth.
         _quote_all(episode, p, prices, quotes, worth, scratch)
-    association, best_worth = _first_association(p, quotes), -1.0
+    association, best_worth = _first_association(quotes, room), -1.0
     all_worth = fairness.mean(worth) * len(worth) * (1 - 1e-9)
     for turn in range(1, ROUNDS + 1):
         pools, served_worth = gather(episode, p, state, scratch, 0, association, p.exchange_delay_s), 0.0
         for pool in pools:
             admit(p, pool)
             for task in pool.tasks:
-                served_worth += task.served * worth[task.device]
+                served_worth += task.served * worth[task.device_id]
         if served_worth > best_worth * (1 + 1e-9):
             best_worth = served_worth
-            _keep(episode, pools, action)
+            _keep(episode, p, pools, action)
 
         revise(p, prices, quotes, pools)
         if turn == _SETTLING_ROUNDS:
@@ -175,4 +180,4 @@ def plan_slot(
             break
         _quote_all(episode, p, prices, quotes, worth, scratch)
         if turn >= _SETTLING_ROUNDS - 1:
-            association = _next_association(p, quotes, pools)
+            association = _next_association(quotes, pools, room)

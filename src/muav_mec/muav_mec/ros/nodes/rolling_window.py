@@ -18,10 +18,11 @@ class RollingWindow:
         """After the slot that started in `state`. Returns its outcome, with the rates of the window."""
         oldest = self._ring[state.slot % len(self._ring)]
         self._totals -= oldest
-        oldest[:] = outcome.success[0], state.bits[0] > 0
+        oldest[:] = outcome.success[0], state.new_tasks()[0][0] > 0
         self._totals += oldest
         successes, arrived = self._totals[:, None].copy()
-        rate = successes / arrived.clip(1, None)
+        # A task that waited may succeed in the window, and have arrived before it.
+        rate = (successes / arrived.clip(1, None)).clip(None, 1)
 
         after = self._world.state._replace(success_rate=rate)
         if after.slot % self._world.scenario.slots == 0:

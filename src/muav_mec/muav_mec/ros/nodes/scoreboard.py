@@ -7,7 +7,7 @@ from muav_mec_msgs import msg
 
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.constraints import ROUNDING
-from muav_mec.model.records import Outcome
+from muav_mec.model.records import BACKHAUL, UPLINK, Outcome, State
 from muav_mec.study.metrics import MetricsAccumulator
 
 _TIMED_SLOTS = 10_000  # The latest.
@@ -22,7 +22,12 @@ class Scoreboard:
         self._first_opened_s = self._last_opened_s = 0.0
 
     def add(
-        self, outcome: Outcome, commits: Mapping[int, msg.Offer], opened_s: float, closed_s: float
+        self,
+        state: State,
+        outcome: Outcome,
+        commits: Mapping[int, msg.Offer],
+        opened_s: float,
+        closed_s: float,
     ) -> None:
         """Times leave out slot 0, which waits for the nodes to start."""
         self.metrics.add(outcome)
@@ -35,9 +40,13 @@ class Scoreboard:
         self.missed_slots += len(commits) < self._scenario.uavs.count
         self._slots_alone += any(commit.alone for commit in commits.values())
         radio, offers = self._scenario.radio, commits.values()
-        uplink = sum(sum(offer.uplink_hz) for offer in offers) / radio.uplink_hz
-        backhaul = sum(offer.backhaul_hz for offer in offers) / radio.backhaul_hz
-        self._oversubscribed_slots += max(uplink, backhaul) > 1 + ROUNDING
+        uplink_hz = sum(sum(offer.uplink_hz) for offer in offers)
+        backhaul_hz = sum(offer.backhaul_hz for offer in offers)
+        for uav, held in enumerate(state.held[0].tolist() if state.held.size else ()):
+            uplink_hz += held[UPLINK]
+            backhaul_hz += max(held[BACKHAUL] - (commits[uav].backhaul_hz if uav in commits else 0), 0)
+        fullest = max(uplink_hz / radio.uplink_hz, backhaul_hz / radio.backhaul_hz)
+        self._oversubscribed_slots += fullest > 1 + ROUNDING
         self.used_leases |= any(offer.lease_hz for offer in offers)
 
     def summary(self) -> dict[str, float | None]:

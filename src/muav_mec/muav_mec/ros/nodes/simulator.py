@@ -149,7 +149,7 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
         self.done = self._world.done and not self.config.endless
         if not (self.done or self._is_paced):
             self._open_slot()
-        self._score.add(outcome, commits, opened_s, closed_s)
+        self._score.add(truth, outcome, commits, opened_s, closed_s)
         if self._trace:
             self._trace.add(self._with_leases(truth, commits), outcome)
         self._telemetry.slot_closed(stamp, outcome, self._world.state, partial(self._metrics, stamp))
@@ -170,7 +170,7 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
             for uav, commit in commits.items()
             if commit.lease_hz
         }
-        return State(*state[:-2], *in_force(holdings, state.gain.shape))
+        return state.with_leases(*in_force(holdings, state.gain.shape))
 
     def _on_vehicle(self, uav: int, report: msg.Vehicle) -> None:
         if is_valid(report, self.scenario):

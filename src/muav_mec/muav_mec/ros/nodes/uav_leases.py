@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from muav_mec_msgs import msg
 
 from muav_mec.allocation.fixed_shares import divide_devices
-from muav_mec.allocation.leases import Holding, LeaseHolder, in_force
+from muav_mec.allocation.leases import Holding, LeaseHolder, held_by, in_force
 from muav_mec.allocation.load import LoadEstimator
 from muav_mec.model.records import State
 from muav_mec.policy.proposal import Proposal
@@ -60,7 +60,8 @@ class LeaseClient(SlotClient):
             self._send(self._commits, offer)
         self._estimator.add(state, proposal.bid)
         if self._holder.report_due:
-            report = self._holder.report(tuple(inputs.beacons.silent), self._estimator.load)
+            silent = tuple(inputs.beacons.silent)
+            report = self._holder.report(silent, self._estimator.load, held_by(state, self._uav))
             self._report = lease_messages.to_report(self._run, report, self._is_held_back)
             self._reports.publish(self._report)
         elif self._holder.answer_overdue:
@@ -95,7 +96,7 @@ class LeaseClient(SlotClient):
             self._holding, self._in_force = holding, in_force({self._uav: holding}, state.gain.shape)
             lent = self._holder.holding
             convert.fill(self._offer, lease_devices=lent.devices.nonzero()[1], lease_hz=lent.budget_hz)
-        return State(*state[:-2], *self._in_force)
+        return state.with_leases(*self._in_force)
 
     def _on_lease(self, message: msg.Lease) -> None:
         if message.stamp.run != self._run or not is_valid(message, self._node.scenario):

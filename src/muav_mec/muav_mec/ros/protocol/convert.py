@@ -12,7 +12,7 @@ from geometry_msgs.msg import Point, Vector3
 from muav_mec_msgs import msg
 
 from muav_mec.model.arrays import Array
-from muav_mec.model.records import Outcome, State
+from muav_mec.model.records import HELD, QUEUE, Outcome, State
 from muav_mec.policy.proposal import PER_DEVICE_COLUMNS, Proposal, blank_proposal
 
 MessageT = TypeVar("MessageT")
@@ -60,6 +60,8 @@ class SlotInputs:
             self.table, position_m=state.device_position_m, battery_j=state.device_battery_j, bits=state.bits,
             success_rate=state.success_rate, cycles_per_bit=state.cycles_per_bit, deadline_s=state.deadline_s,
         )  # fmt: skip
+        if state.device_velocity_mps.size or state.queue.size:
+            fill(self.table, velocity_mps=state.device_velocity_mps, queue=state.queue, held=state.held)
         batteries_j, backhaul_gains = state.uav_battery_j[0].tolist(), state.backhaul_gain[0].tolist()
         for uav, (channel, energy) in enumerate(zip(self.channels, self.energies, strict=True)):
             fill(channel, gain=state.gain[0, uav])
@@ -138,12 +140,21 @@ class KnownWorld:
             )
             for name, field in zip(PER_DEVICE_COLUMNS, proposal, strict=False):
                 field[uav].data[:] = getattr(message, name)
+            if message.local:
+                proposal.local[uav] = message.local
         return state, proposal
 
     def _with_table(self, table: msg.DeviceTable) -> State:
         for name, memory in self._table:
             memory[:] = getattr(table, name)
-        return State(table.stamp.slot % self._period_slots, *self._state[1:])
+        state = State(table.stamp.slot % self._period_slots, *self._state[1:])
+        if table.velocity_mps:
+            state = state._replace(device_velocity_mps=np.array(table.velocity_mps).reshape(1, -1, 2))
+        if table.queue:
+            state = state._replace(queue=np.array(table.queue).reshape(1, -1, len(QUEUE)))
+        if table.held:
+            state = state._replace(held=np.array(table.held).reshape(1, -1, len(HELD)))
+        return state
 
     def _enter(self, uav: int, channel: msg.Channel, energy: msg.Energy) -> None:
         self._state.gain[0, uav].data[:] = channel.gain
@@ -161,7 +172,7 @@ def fill_proposal(message: msg.Proposal, proposal: Proposal, state: State, uav: 
     fill_xyz(message.velocity_mps, proposal.velocity_mps[0])
     fill_xyz(message.position_m, state.uav_position_m[0, uav])
     fill_xyz(message.flown_mps, state.uav_velocity_mps[0, uav])
-    return fill(message, **dict(zip(PER_DEVICE_COLUMNS, proposal, strict=False)))
+    return fill(message, local=proposal.local, **dict(zip(PER_DEVICE_COLUMNS, proposal, strict=False)))
 
 
 def fill_xyz(message: Point | Vector3, values: Array) -> None:

@@ -12,6 +12,9 @@ from muav_mec.model.slot import play_slot
 from muav_mec.ros.protocol.convert import fill, fill_xyz, from_xyz
 
 PER_DEVICE = Action._fields[1:6]
+RESERVED = ("uplink_slots", "cpu_slots")
+MARKED = ("local", "wanted")
+_OF_TASKS = (*PER_DEVICE, *RESERVED)
 
 
 def fill_offer(offer: msg.Offer, action: Action, uav: int) -> msg.Offer:
@@ -20,7 +23,8 @@ def fill_offer(offer: msg.Offer, action: Action, uav: int) -> msg.Offer:
     offer.uav_power_w, offer.backhaul_hz = action.uav_power_w.item(uav), action.backhaul_hz.item(uav)
     offer.delay_s = action.delay_s.item(uav)
     fill_xyz(offer.velocity_mps, action.velocity_mps[0, uav])
-    return fill(offer, devices=devices, **{name: getattr(action, name).take(devices) for name in PER_DEVICE})
+    fill(offer, devices=devices, local=action.local[0].nonzero()[0], wanted=action.wanted[0].nonzero()[0])
+    return fill(offer, **{name: getattr(action, name).take(devices) for name in _OF_TASKS})
 
 
 def join(scenario: Scenario, truth: State, offers: Mapping[int, msg.Offer]) -> Action:
@@ -34,7 +38,7 @@ def join(scenario: Scenario, truth: State, offers: Mapping[int, msg.Offer]) -> A
     alone = [_overlay(truth, {uav: offers[uav]}) for uav in uavs]
     fastest = np.argmin([_latency_s(scenario, truth, each) for each in alone], axis=0)
     for rank, each in enumerate(alone):
-        for name in ("association", *PER_DEVICE):
+        for name in ("association", *_OF_TASKS):
             np.copyto(getattr(action, name), getattr(each, name), where=fastest == rank)
     return action
 
@@ -44,8 +48,11 @@ def _overlay(state: State, offers: Mapping[int, msg.Offer]) -> Action:
     for uav, offer in offers.items():
         devices = np.array(offer.devices, np.intp)
         action.association.put(devices, uav)
-        for name in PER_DEVICE:
+        for name in _OF_TASKS if offer.cpu_slots else PER_DEVICE:
             getattr(action, name).put(devices, getattr(offer, name))
+        for name in MARKED:
+            if marked := getattr(offer, name):
+                getattr(action, name).put(marked, 1)
         action.uav_power_w[0, uav], action.backhaul_hz[0, uav] = offer.uav_power_w, offer.backhaul_hz
         action.velocity_mps[0, uav], action.delay_s[0, uav] = from_xyz(offer.velocity_mps), offer.delay_s
     return action

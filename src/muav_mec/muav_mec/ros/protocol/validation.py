@@ -8,11 +8,11 @@ import numpy as np
 from muav_mec_msgs import msg
 
 from muav_mec.config.scenario import Scenario
-from muav_mec.model.records import RESOURCES
+from muav_mec.model.records import HELD, QUEUE, RESOURCES
 from muav_mec.policy.proposal import PER_DEVICE_COLUMNS
 from muav_mec.ros.protocol.convert import TASK_FIELDS, from_xyz
 from muav_mec.ros.protocol.lease_messages import LOAD_FIELDS
-from muav_mec.ros.protocol.offers import PER_DEVICE
+from muav_mec.ros.protocol.offers import MARKED, PER_DEVICE, RESERVED
 
 _TABLE_FIELDS = ("battery_j", *TASK_FIELDS)
 _LONG_ARRAY = 200  # On shorter ones, Python's own sum and min are faster than NumPy's.
@@ -33,6 +33,9 @@ def is_valid(message: Any, scenario: Scenario) -> bool:
             placed = _arrays(message, ("position_m",), 2 * devices)
             return (
                 placed
+                and _optional(message, ("velocity_mps",), 2 * devices)
+                and _optional(message, ("queue",), len(QUEUE) * devices, 0)
+                and _optional(message, ("held",), len(HELD) * uavs, 0)
                 and _arrays(message, _TABLE_FIELDS, devices, 0)
                 and 0 <= message.answer_within_s < math.inf
             )
@@ -45,7 +48,8 @@ def is_valid(message: Any, scenario: Scenario) -> bool:
             )
             return (
                 _arrays(message, PER_DEVICE, len(message.devices))
-                and max(message.devices, default=0) < devices
+                and _optional(message, RESERVED, len(message.devices))
+                and all(max(getattr(message, ids), default=0) < devices for ids in ("devices", *MARKED))
                 and math.isfinite(numbers)
                 and (not message.lease_hz or _is_holding(message.lease_devices, message.lease_hz, devices))
             )
@@ -53,6 +57,7 @@ def is_valid(message: Any, scenario: Scenario) -> bool:
             vectors = map(from_xyz, (message.velocity_mps, message.position_m, message.flown_mps))
             return (
                 _arrays(message, PER_DEVICE_COLUMNS, devices)
+                and _optional(message, ("local",), devices)
                 and math.isfinite(message.backhaul_weight + message.uav_power_w + sum(map(sum, vectors)))
                 and is_valid(message.channel, scenario)
                 and is_valid(message.energy, scenario)
@@ -78,7 +83,7 @@ def _arrays(message: Any, names: Sequence[str], length: int, least: float = -mat
         if len(values) != length:
             return False
         if length < _LONG_ARRAY:
-            is_sound = math.isfinite(sum(values)) and (least < 0 or min(values) >= least)
+            is_sound = math.isfinite(sum(values)) and (least < 0 or min(values, default=0) >= least)
         else:
             numbers = np.asarray(values)
             lowest, highest = numbers.min(), numbers.max()
@@ -86,6 +91,11 @@ def _arrays(message: Any, names: Sequence[str], length: int, least: float = -mat
         if not is_sound:
             return False
     return True
+
+
+def _optional(message: Any, names: Sequence[str], length: int, least: float = -math.inf) -> bool:
+    """Arrays that may all be empty."""
+    return not any(getattr(message, name) for name in names) or _arrays(message, names, length, least)
 
 
 def _is_holding(ids: Sequence[int], budget_hz: Sequence[float], devices: int) -> bool:
