@@ -89,7 +89,7 @@ def random_scenario(generator: np.random.Generator, conditions: Conditions | Non
         "radio": radio | {"estimate_error_db": between(0.5, 2)},
     }
     if not conditions:
-        # Drawn last, so that the scenarios of given `conditions` are as they would be without these.
+        generator = generator.spawn(1)[0]  # So that the next scenario is the same under any `conditions`.
         slots_long, speed_mps = between(2, 10), between(3, 12)
         lasting = {
             "tasks.bits": [each * 2 * slots_long for each in values["tasks"]["bits"]],

@@ -18,7 +18,7 @@ from muav_mec.model.workload import workload
 from muav_mec.policy.base import Policy
 
 _MEAN_DISTANCE = 0.38  # From the middle of a square to a point in it, in sides.
-_RANDOM_SAMPLES = 64  # Enough that the generator's rarest scenarios are near the range of the sample.
+_RANDOM_SAMPLES = 48  # Enough that the generator's rarest scenarios are near the range of the sample.
 
 
 class _Trait(NamedTuple):
