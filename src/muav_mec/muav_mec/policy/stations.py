@@ -121,11 +121,16 @@ def _find(
                 store(best_m[uav], vector(centres_m[uav]))
 
     _assign(points_m, weights, best_m, flying, nearest)
-    own = np.empty(devices)
+    own, linked_m = np.empty(devices + 1), np.empty((devices + 1, 2))  # The devices, and then the server.
+    for device in range(devices):
+        linked_m[device, 0], linked_m[device, 1] = points_m[device]
+    linked_m[devices, 0], linked_m[devices, 1] = p.server_x_m, p.server_y_m
     for uav in flying:
+        own[devices] = 0.0
         for device in range(devices):
             own[device] = weights[device] * (nearest[device] == uav)
+            own[devices] += own[device]  # For the altitude, its backhaul weighs as much as its uplinks.
         east_m = best_m[uav, 0] + server_pull * (p.server_x_m - best_m[uav, 0])
         north_m = best_m[uav, 1] + server_pull * (p.server_y_m - best_m[uav, 1])
-        store(best_m[uav], (east_m, north_m, best_altitude_m(p, east_m, north_m, points_m, own)))
+        store(best_m[uav], (east_m, north_m, best_altitude_m(p, east_m, north_m, linked_m, own)))
     uncross(state.uav_position_m[episode], best_m, flying)

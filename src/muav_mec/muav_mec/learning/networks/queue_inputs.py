@@ -22,7 +22,9 @@ def left_behind(decision: Decision, admitted: Tensor, log_load: Tensor) -> list[
     taken = (work * (admitted + admitted.detach() * straight_through(log_load))).sum(1, keepdim=True)
     held = (world.held[..., UAV_CPU] + world.held[..., SERVER_CPU]).sum(1, keepdim=True) / all_cpu_hz
     has_task = (world.bits > 0).float()
-    waits, time_left = has_task - admitted - decision.local, (world.deadline_s - p.task_slot_s) / usual_s
+    # No gradient: the critic overrates a task that waits, and the actor would learn to leave tasks waiting.
+    waits = (has_task - admitted - decision.local).detach()
+    time_left = (world.deadline_s - p.task_slot_s) / usual_s
     behind = (world.queue[..., QUEUED] - has_task).clamp(max=4) / 2
     size = (work * world.bits.shape[1] / 4).clamp(max=3)
     return [taken * 4 + held * 2 - 2, waits, waits * time_left, waits * size, behind, waits * behind]
