@@ -32,7 +32,7 @@ def test_a_policy_sees_what_is_free_and_format_2_only_appends():
     devices = dict(zip(COLUMNS[2][0], np.moveaxis(new.devices, -1, 0), strict=True))
     own = dict(zip(COLUMNS[2][1], new.own.T, strict=True))
     np.testing.assert_allclose(own["uav_cpu_hz"], 5e9 - state.held[0, :, UAV_CPU], atol=1e3)
-    np.testing.assert_array_equal(devices["leased"].argmax(0), state.lease_holder[0])
+    np.testing.assert_array_equal(devices["leased"], state.lease_holder == np.arange(3)[:, None])
     speed_mps = np.hypot(devices["vx_mps"], devices["vy_mps"])
     assert 3.99 < np.median(speed_mps) < 10.01
 
