@@ -32,15 +32,15 @@ def record(values="", name="run.npz", episodes=2):
     ("values", "expected"),
     [
         ("", {"succeeded": 200}),
-        ("uavs.count=1 uavs.max_devices=5", {"succeeded": 50, "unserved": 150}),
+        ("uavs.count=1 uavs.max_devices=5", {"succeeded": 50, "uav_full": 150}),
         ("radio.uplink_hz=1e4", {"uplink": 200}),
         ("radio.backhaul_hz=100", {"backhaul": 200}),
         (f"{ONE_LEASE} radio.uplink_hz=1e4", {"uplink": 200}),
         (f"{ONE_LEASE} radio.backhaul_hz=100", {"backhaul": 200}),
         (f"{ONE_LEASE} uavs.cpu_hz=1e6 server.cpu_hz=1e6", {"compute": 200}),
         ("uavs.cpu_hz=1e6 server.cpu_hz=1e6", {"compute": 200}),
-        ("devices.battery_j=1e-9", {"battery": 200}),
-        ("uavs.battery_j=1", {"battery": 200}),
+        ("devices.battery_j=1e-9", {"device_battery": 200}),
+        ("uavs.battery_j=1", {"uav_battery": 200}),
     ],
 )
 def test_failures_are_put_down_to_the_resource_that_was_starved(values, expected):

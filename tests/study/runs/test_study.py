@@ -222,6 +222,15 @@ def test_a_run_is_redone_when_a_module_that_its_code_imports_changes(tmp_path):
     assert small > large
 
 
+def test_a_study_with_queues_shows_them_to_its_learners_and_plays_their_baselines(tmp_path):
+    (path := tmp_path / "study.yaml").write_text(
+        "scenarios: [bursty]\nbudget: {steps: 1}\nlearners: [mu-sac]\nreferences: [lyapunov, local]"
+    )
+    learner, *references = make_grid(path).cells
+    assert learner.tasks[0].job.settings.policy_format == 2
+    assert [cell.name for cell in references] == ["lyapunov", "local"]
+
+
 def test_a_format_1_run_has_the_name_that_release_0_2_0_gave_it(tmp_path):
     (path := tmp_path / "study.yaml").write_text(
         "scenarios: [paper]\nbudget: {steps: 10}\nseeds: [1]\nlearners: [ppo]\n"

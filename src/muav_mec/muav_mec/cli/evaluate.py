@@ -2,11 +2,14 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from muav_mec.cli import common
 from muav_mec.config.arguments import POLICY_HELP, ScenarioArguments, SeedArgument, TraceArgument
 from muav_mec.errors import InputError
+
+if TYPE_CHECKING:
+    from muav_mec.study.trace import Recording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--ceiling", action="store_true", help="add the proven bound on success; a comparison always has it"
+    )
+    parser.add_argument(
+        "--why", action="store_true", help="add the cause of each failure, and each resource's utilisation"
     )
     common.add_json_option(parser)
 
@@ -43,19 +49,22 @@ def run(args: argparse.Namespace) -> int:
     names = list(dict.fromkeys(args.policy or [default_policy(args.scenario)]))
     if args.trace and len(names) > 1:
         raise InputError(f"{args.trace}: a trace holds one policy's run; give a single --policy")
-    trace = Trace(Path(args.trace), scenario, args.episodes) if args.trace else None
+    path = Path(args.trace) if args.trace else None
+    trace = Trace(path, scenario, args.episodes) if path or args.why else None
     # Load them all first, so that a typo in the last name is reported at once.
     policies = {name: load_policy(name, scenario, episode_seeds(args.seed, 1)) for name in names}
     for name, policy in policies.items():
         common.warn_of_distribution_shift(name, scenario, policy)
 
-    accumulators = {}
+    accumulators, reasons = {}, {}
     for name in names:
         slots = args.episodes * scenario.slots
         with tqdm(desc=name, total=slots, unit="slot", leave=False, delay=1, disable=None) as bar:
             accumulators[name] = evaluate(
                 scenario, name, args.episodes, args.seed, trace=trace, on_slots=bar.update
             )
+        if trace and args.why:  # The next policy's run overwrites this one's.
+            reasons[name] = _reasons(trace.recording())
 
     conditions = {name: conditions_of(policy) for name, policy in policies.items()}
     result: dict[str, Any]
@@ -67,6 +76,8 @@ def run(args: argparse.Namespace) -> int:
         bound = ceiling(scenario, args.episodes, args.seed)
         result |= {"ceiling": float(bound.mean()), "ceiling_ci95": ci95(bound)}
     if args.json:
+        for name, reason in reasons.items():
+            (result["policies"][name] if len(names) > 1 else result).update(reason)
         common.print_metrics(result, as_json=True)
     elif len(names) > 1:
         common.print_lines(common.comparison_lines(result))
@@ -74,6 +85,29 @@ def run(args: argparse.Namespace) -> int:
         common.print_metrics(
             {key: common.with_interval(result, key) for key in result if not key.endswith("_ci95")}, False
         )
-    if trace:  # Last, so that a full disk does not cost the metrics too.
+    if reasons and not args.json:
+        common.print_lines(_reason_lines(reasons))
+    if trace and path:  # Last, so that a full disk does not cost the metrics too.
         trace.save()
     return 0
+
+
+def _reasons(recording: "Recording") -> dict[str, Any]:
+    from muav_mec.plots.failure_causes import FAILURES, count_causes
+    from muav_mec.plots.utilisation import utilisation
+
+    counts = count_causes(recording)
+    failures = {cause: counts[cause] for cause in FAILURES}
+    return {"tasks": sum(counts.values()), "failures": failures, "utilisation": utilisation(recording)}
+
+
+def _reason_lines(reasons: dict[str, dict[str, Any]]) -> list[str]:
+    """A column for each policy. Causes that never came up are left out."""
+    each = list(reasons.values())
+    rows = [["failures, of all tasks", *reasons]]
+    for cause in each[0]["failures"]:
+        if any(one["failures"][cause] for one in each):
+            rows.append([cause, *(f"{one['failures'][cause] / one['tasks']:.2%}" for one in each)])
+    rows += [[""] * len(rows[0]), ["utilisation", *reasons]]
+    rows += [[name, *(f"{one['utilisation'][name]:.1%}" for one in each)] for name in each[0]["utilisation"]]
+    return ["", *common.aligned(rows)]

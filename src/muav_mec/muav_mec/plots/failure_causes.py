@@ -3,60 +3,42 @@
 import numpy as np
 
 from muav_mec.model.arrays import Array
-from muav_mec.model.channel import rate_bps, signal_hz
-from muav_mec.model.latency import stages
-from muav_mec.model.parameters import parameters
+from muav_mec.model.reservations import slots_for
+from muav_mec.plots.shortage import shortage
+from muav_mec.plots.slots import Slots
 from muav_mec.study.trace import Recording
 
-CAUSES = ("succeeded", "unserved", "uplink", "compute", "backhaul", "battery")
+FAILURES = {
+    "no_bid": "No bid",
+    "uav_full": "UAV full",
+    "short_of_spectrum": "Short of spectrum",
+    "short_of_cpu": "Short of CPU",
+    "short_of_backhaul": "Short of backhaul",
+    "uplink": "Late: uplink",
+    "compute": "Late: compute",
+    "backhaul": "Late: backhaul",
+    "device_battery": "Device's battery",
+    "uav_battery": "UAV's battery",
+    "queue_full": "Queue full",
+    "expired_in_queue": "Expired in the queue",
+    "unfinished": "Waiting at the end",
+}
+CAUSES = ("succeeded", *FAILURES)
 NO_TASK = len(CAUSES)
+_index = CAUSES.index
 
 
 def causes(recording: Recording, episode: int) -> Array:
-    """[slot, device] indices into `CAUSES`, or `NO_TASK`. A late task is put down to its longest stage."""
-    p = parameters(recording.scenario)
-    slots = {name: values[episode] for name, values in recording.arrays.items()}
-    served, uav = slots["association"] >= 0, slots["association"].clip(0)
-
-    def of_own_uav(per_uav: Array) -> Array:
-        return np.take_along_axis(per_uav, uav, 1)
-
-    forwarded_bits = np.zeros(slots["backhaul_hz"].shape)
-    np.add.at(
-        forwarded_bits, (np.arange(len(uav))[:, None], uav), served * (1 - slots["alpha"]) * slots["bits"]
+    """[slot, device] indices into `CAUSES`, or `NO_TASK`, in the slot in which the task arrived."""
+    slots = Slots(recording, episode)
+    started = slots.served | slots["local"]
+    verdict = np.where(started, _why_late(slots), _why_turned_away(slots))
+    verdict[slots["device_energy_j"] >= slots["device_battery_j"].astype(np.float32)] = _index(
+        "device_battery"
     )
-    gain = np.take_along_axis(slots["gain"], uav[:, None], 1)[:, 0]
-    uplink_bps = rate_bps(signal_hz(p, slots["device_power_w"], gain), slots["uplink_hz"])
-    backhaul_bps = rate_bps(signal_hz(p, slots["uav_power_w"], slots["backhaul_gain"]), slots["backhaul_hz"])
-    with np.errstate(divide="ignore", over="ignore"):
-        times = stages(
-            p, slots["bits"], slots["cycles_per_bit"], slots["alpha"], uplink_bps, slots["uav_cpu_hz"],
-            of_own_uav(forwarded_bits), of_own_uav(backhaul_bps), slots["server_cpu_hz"],
-        )  # fmt: skip
-    # Under leases the server gives nothing to a task that reaches it too late, which is no fault of its CPU.
-    arrived_late = p.delay_s + times.uplink_s + times.backhaul_s >= slots["deadline_s"]
-    server_s = np.where(arrived_late & (slots["server_cpu_hz"] == 0), 0, times.server_s)
-    # Of the two branches, only the slower kept the task waiting.
-    remote = times.backhaul_s + server_s > times.local_s
-    stages_s = (
-        times.uplink_s,
-        np.where(remote, server_s, times.local_s),
-        np.where(remote, times.backhaul_s, 0),
-    )
-
-    def drained(who: str) -> Array:
-        spent_j = slots[f"{who}_energy_j"]
-        return np.asarray(spent_j >= slots[f"{who}_battery_j"].astype(spent_j.dtype))
-
-    uav_drained = drained("uav")
-    battery = drained("device") | np.where(
-        served, of_own_uav(uav_drained), uav_drained.all(-1, keepdims=True)
-    )
-    return np.select(
-        [slots["bits"] == 0, slots["success"], battery, ~served],
-        [NO_TASK, *map(CAUSES.index, ("succeeded", "battery", "unserved"))],
-        CAUSES.index("uplink") + np.argmax(stages_s, axis=0),
-    )
+    if slots.lasting:
+        verdict = _over_the_wait(slots, verdict, started)
+    return np.select([slots["bits"] == 0, slots["success"]], [NO_TASK, _index("succeeded")], verdict)
 
 
 def count_causes(recording: Recording) -> dict[str, int]:
@@ -66,3 +48,65 @@ def count_causes(recording: Recording) -> dict[str, int]:
         for episode in range(recording.episodes)
     ]
     return dict(zip(CAUSES, np.sum(counts, axis=0)[:NO_TASK].tolist(), strict=True))
+
+
+def _uavs_drained(slots: Slots) -> Array:
+    return np.asarray(slots["uav_energy_j"] >= slots["uav_battery_j"].astype(np.float32))
+
+
+def _why_late(slots: Slots) -> Array:
+    """The longest stage; or the upload, if that alone overran its time."""
+    times, sent_s = slots.stages, slots.delay_s + slots.stages.uplink_s
+    # Under leases the server gives nothing to a task that reaches it too late, which is no fault of its CPU.
+    arrived_late = sent_s + times.backhaul_s >= slots.allowed_s("cpu_slots")
+    server_s = np.where(arrived_late & (slots["server_cpu_hz"] == 0), 0, times.server_s)
+    # Of the two branches, only the slower kept the task waiting.
+    remote = times.backhaul_s + server_s > times.local_s
+    stages_s = (
+        times.uplink_s,
+        np.where(remote, server_s, times.local_s),
+        np.where(remote, times.backhaul_s, 0),
+    )
+    return np.select(
+        [slots["local"], slots.of_uav(_uavs_drained(slots)), sent_s > slots.allowed_s("uplink_slots")],
+        [_index("compute"), _index("uav_battery"), _index("uplink")],
+        _index("uplink") + np.argmax(stages_s, axis=0),
+    )
+
+
+def _why_turned_away(slots: Slots) -> Array:
+    uav, stages_s = shortage(slots)
+    drained, leased = _uavs_drained(slots), slots["lease_holder"] >= 0
+    full = slots.by_uav(1.0) + slots["held_tasks"] >= slots.p.max_devices
+    # In the exchange another UAV could have taken it, unless it lacked more than a place.
+    would_fit = stages_s.sum(0) + slots.delay_s <= slots.left_s
+    no_place = slots.of_uav(full, uav) & (leased | would_fit | (full | drained).all(1, keepdims=True))
+    no_uav = np.where(leased, slots.of_uav(drained, uav), drained.all(1, keepdims=True))
+    return np.select(
+        [no_uav, ~slots["wanted"], no_place],
+        [_index("uav_battery"), _index("no_bid"), _index("uav_full")],
+        _index("short_of_spectrum") + stages_s.argmax(0),
+    )
+
+
+def _over_the_wait(slots: Slots, verdict: Array, started: Array) -> Array:
+    """A task that was never started fails for what held it up in most of its slots."""
+    slot, device = (slots.bits > 0).nonzero()
+    arrival, verdict, started = slots.arrival[slot, device], verdict[slot, device], started[slot, device]
+    votes = np.zeros((*slots.bits.shape, NO_TASK), np.int16)
+    np.add.at(votes, (arrival, device, verdict), 1)
+    life = np.zeros(slots.bits.shape, int)
+    life[slots["bits"] > 0] = [
+        slots_for(slots.p, float(time_s)) for time_s in slots["deadline_s"][slots["bits"] > 0]
+    ]
+    votes[..., _index("expired_in_queue")] = life - votes.sum(
+        -1
+    )  # The slots behind its device's other tasks.
+    fate = votes.argmax(-1)
+    # With no battery, nothing else matters.
+    for cause in map(_index, ("uav_battery", "device_battery")):
+        fate[votes[..., cause] > 0] = cause
+    fate[slots.number + life > len(life)] = _index("unfinished")
+    fate[arrival[started], device[started]] = verdict[started]
+    fate[slots["queue_full"]] = _index("queue_full")
+    return np.asarray(fate)

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from muav_mec.model.arrays import Array
+from muav_mec.plots.failure_causes import FAILURES
 from muav_mec.plots.flight_map import (
     INK,
     MUTED,
@@ -19,16 +20,10 @@ from muav_mec.plots.flight_map import (
     success_colours,
     uav_colour,
 )
+from muav_mec.plots.utilisation import RESOURCES, utilisation
 from muav_mec.study.trace import Recording
 
 _BLUE, _RED = "#3b6ea5", "#c8553d"
-_FAILURES = {
-    "unserved": "Unserved",
-    "uplink": "Late: uplink",
-    "compute": "Late: compute",
-    "backhaul": "Late: backhaul",
-    "battery": "Battery empty",
-}
 _STYLE: Any = {
     "figure.constrained_layout.h_pad": 0.08,
     "figure.constrained_layout.w_pad": 0.08,
@@ -49,19 +44,19 @@ _STYLE: Any = {
 _PANELS: Any = [
     ["map", "devices", "latency"],
     ["map", "uav_energy", "device_energy"],
-    ["map", "causes", "causes"],
+    ["map", "causes", "utilisation"],
 ]
 
 
 def overview(recording: Recording, causes: Mapping[str, int], episode: int, name: str) -> Figure:
-    """Latency and `causes` are of all episodes; the rest is of one, as each has a layout of its own."""
+    """Latency, `causes` and utilisation are of all episodes; the rest is of one, with its own layout."""
     scenario, arrays = recording.scenario, recording.arrays
     arrived = (arrays["bits"][episode] > 0).sum(0)
     rates = np.where(arrived > 0, arrays["success"][episode].sum(0) / arrived.clip(1, None), np.nan)
     tasks, several = sum(causes.values()), recording.episodes > 1
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(14, 7.8), dpi=110, layout="constrained")
-        axes = figure.subplot_mosaic(_PANELS, width_ratios=[2.4, 1, 1], height_ratios=[1, 1, 0.85])
+        axes = figure.subplot_mosaic(_PANELS, width_ratios=[2.4, 1, 1], height_ratios=[1, 1, 1])
         figure.suptitle(
             f"{name}: {causes['succeeded'] / max(tasks, 1):.1%} of {tasks:,} tasks succeeded  |  "
             f"{scenario.devices.count:,} devices, fleet of {scenario.uavs.count}, "
@@ -74,7 +69,8 @@ def overview(recording: Recording, causes: Mapping[str, int], episode: int, name
         _draw_devices(axes["devices"], rates)
         _draw_latency(axes["latency"], recording, ", all episodes" * several)
         _draw_energy(axes["uav_energy"], axes["device_energy"], recording, episode)
-        _draw_failures(axes["causes"], causes, ", all episodes" * several)
+        _draw_failures(axes["causes"], causes, " (all episodes)" * several)
+        _draw_utilisation(axes["utilisation"], utilisation(recording), " (all episodes)" * several)
     return figure
 
 
@@ -132,11 +128,27 @@ def _draw_energy(uav_axes: Axes, device_axes: Axes, recording: Recording, episod
 
 
 def _draw_failures(axes: Axes, causes: Mapping[str, int], scope: str) -> None:
-    counts = np.array([causes[name] for name in _FAILURES])
-    shares = counts / max(sum(causes.values()), 1)
-    bars = axes.barh(list(_FAILURES.values()), shares, color=_RED)
-    axes.bar_label(bars, [f"{share:.1%} ({n:,})" for share, n in zip(shares, counts, strict=True)], padding=4)
-    axes.set(title=f"Why tasks failed{scope}", xlabel="Share of all tasks", xlim=(0, 1.3 * shares.max() or 1))
+    tasks = sum(causes.values())
+    shares = {label: causes[name] / tasks for name, label in FAILURES.items() if causes[name]}
+    _draw_shares(axes, dict(sorted(shares.items(), key=lambda item: -item[1])) or {"None": 0}, _RED)
+    axes.set(title="Why tasks failed", xlabel=f"Share of tasks{scope}")
+    axes.set_xlim(0, 1.5 * max(shares.values(), default=0) or 1)
+
+
+def _draw_utilisation(axes: Axes, used: Mapping[str, float], scope: str) -> None:
+    _draw_shares(axes, {RESOURCES[name]: share for name, share in used.items()}, _BLUE)
+    axes.set(title="Utilisation", xlabel=f"Time at work{scope}", xlim=(0, 1.35), xticks=[0, 0.5, 1])
+
+
+def _draw_shares(axes: Axes, shares: Mapping[str, float], colour: str) -> None:
+    bars = axes.barh(list(shares), list(shares.values()), color=colour)
+    axes.bar_label(
+        bars,
+        [f"{share:.1%}" if not 0 < share < 0.001 else "<0.1%" for share in shares.values()],
+        padding=3,
+        fontsize=9,
+    )
     show_percent(axes.xaxis)
-    axes.invert_yaxis()
+    axes.set_ylim(max(len(shares), 4) - 0.5, -0.5)
+    axes.tick_params(axis="y", labelsize=9)
     axes.grid(visible=False, axis="y")

@@ -35,18 +35,38 @@ _PER_DEVICE = (
     "alpha", "uav_cpu_hz", "server_cpu_hz", "latency_s", "success", "device_energy_j",
 )  # fmt: skip
 
+# A trace may lack these.
+LATER_PER_UAV = ("delay_s", *_LEASED, *_HELD)
+_LATER_PER_DEVICE = ("lease_holder", "local", "wanted")
+_LASTING_PER_DEVICE = ("waited_slots", "queue_full", "uplink_slots", "cpu_slots")
+_KINDS = dict.fromkeys(("association", "lease_holder", "waited_slots"), "i") | dict.fromkeys(
+    ("success", "local", "wanted", "queue_full"), "b"
+)
+
+
+class Recording(NamedTuple):
+    """A trace as read back."""
+
+    scenario: Scenario
+    arrays: dict[str, Array]
+    episodes: int
+    slots: int  # Fewer than the scenario's if the run was cut short.
+    conditions: str
+
 
 class Trace:
     """Collects slots in memory and writes them at the end. A bad destination is refused at the start."""
 
-    def __init__(self, path: Path, scenario: Scenario, episodes: int = 1) -> None:
-        check_writable(path, ".npz")
-        protect_foreign_file(path, "a trace", _is_trace)
+    def __init__(self, path: Path | None, scenario: Scenario, episodes: int = 1) -> None:
+        """With no `path`, it is only for `recording`."""
+        if path:
+            check_writable(path, ".npz")
+            protect_foreign_file(path, "a trace", _is_trace)
         devices, uavs = scenario.devices.count, scenario.uavs.count
         size = episodes * scenario.slots * (4 * uavs * devices + 110 * devices + 164 * uavs)
         if size > MAX_TRACE_BYTES:
             raise InputError(
-                f"{path}: the trace would take {size / 1e9:.1f} GB, over the limit of "
+                f"{path or '--why'}: the trace would take {size / 1e9:.1f} GB, over the limit of "
                 f"{MAX_TRACE_BYTES / 1e9:g} GB; trace fewer episodes or slots"
             )
         self._path, self._scenario = path, scenario
@@ -104,8 +124,14 @@ class Trace:
             ]
             values[episode, slot, device] = unserved
 
+    def recording(self) -> Recording:
+        """The slots recorded so far."""
+        played = {name: values[:, : self._slots] for name, values in self._arrays.items()}
+        return _recording(self._scenario, played | {"device_position_m": self._device_position_m})
+
     def save(self) -> None:
         """Write the slots recorded so far."""
+        assert self._path
         played: dict[str, Any] = {name: values[:, : self._slots] for name, values in self._arrays.items()}
         with atomic_write(self._path) as stream:
             np.savez(
@@ -117,19 +143,15 @@ class Trace:
             )
 
 
+def _recording(scenario: Scenario, arrays: dict[str, Array]) -> Recording:
+    used_leases = "lease_holder" in arrays and (arrays["lease_holder"] != UNSERVED).any()
+    episodes, slots, _ = arrays["success"].shape
+    return Recording(scenario, arrays, episodes, slots, scenario.conditions(central=not used_leases))
+
+
 def _is_trace(path: Path) -> bool:
     with zipfile.ZipFile(path) as archive:
         return {"format.npy", "scenario.npy", "device_position_m.npy"} <= set(archive.namelist())
-
-
-class Recording(NamedTuple):
-    """A trace as read back."""
-
-    scenario: Scenario
-    arrays: dict[str, Array]
-    episodes: int
-    slots: int  # Fewer than the scenario's if the run was cut short.
-    conditions: str
 
 
 def load_trace(path: Path) -> Recording:
@@ -153,18 +175,22 @@ def load_trace(path: Path) -> Recording:
             )
             if scenario.devices.motion:
                 shapes["device_track_m"] = (episodes, slots, devices, 2)
+            later = dict.fromkeys(LATER_PER_UAV, (episodes, slots, uavs))
+            later |= dict.fromkeys(_LATER_PER_DEVICE, (episodes, slots, devices))
+            shapes |= {name: shape for name, shape in later.items() if name in stored}
+            if "waited_slots" in stored:
+                shapes |= dict.fromkeys(_LASTING_PER_DEVICE, (episodes, slots, devices))
             arrays = {name: stored[name] for name in shapes}
-            used_leases = "lease_holder" in stored and (stored["lease_holder"] != UNSERVED).any()
     except InputError:
         raise
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
         raise foreign from None
-    kinds = {"association": "i", "success": "b"}
     for name, values in arrays.items():
-        if values.shape != shapes[name] or not values.size or values.dtype.kind != kinds.get(name, "f"):
+        if values.shape != shapes[name] or not values.size or values.dtype.kind != _KINDS.get(name, "f"):
             raise foreign
-    if arrays["association"].max() >= uavs:
+    highest = {"association": uavs - 1, "lease_holder": uavs - 1, "waited_slots": np.arange(slots)[:, None]}
+    if any((arrays[name] > most).any() for name, most in highest.items() if name in arrays):
         raise foreign
-    return Recording(scenario, arrays, episodes, slots, scenario.conditions(central=not used_leases))
+    return _recording(scenario, arrays)

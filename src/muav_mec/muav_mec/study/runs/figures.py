@@ -1,6 +1,7 @@
 """A study's figures: reward, success and fairness over training, each sweep, and success against energy."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -14,11 +15,13 @@ from muav_mec.learning.settings import network_kind
 from muav_mec.study.runs.drawing import Look, Panel, band, compose, learner_look, reference_look, save
 from muav_mec.study.runs.findings import ENERGIES, METRICS, Finding, Findings, swept
 from muav_mec.study.runs.grid import Case
+from muav_mec.study.runs.names import in_a_sentence
 from muav_mec.study.runs.study_file import Study, Sweep
 
 _CURVES = {"reward": "reward", "success": "success_rate", "fairness": "jain"}
 _CURVE_LABELS = METRICS | {"reward": "Reward per slot"}
 _MARKER_GAP = 0.2  # Along a curve, as a share of the axes' diagonal.
+_SAME_POINT = 0.06  # Of a line's extent.
 _MOST_TICKS = 8  # That fit side by side.
 
 _Rows = list[list[Panel]]
@@ -118,19 +121,28 @@ def _draw_trade_off(study: Study, sweep: Sweep, table: _Swept, axes: Axes) -> No
         if np.ptp(energy) == 0:  # A reference is the same at every value of a training setting.
             look |= {"marker": learner_look(study.names.index(name))["marker"], "linestyle": "none"}
         elif not axes.texts:
-            for value, *point in zip(row, energy, success, strict=True):
-                axes.annotate(_short(value), (*point,), (4, -8), textcoords="offset points", fontsize=7)
+            _label_points(axes, list(row), np.transpose([energy, success]))
         axes.plot(energy, success, label=name, **look)
         limits = axes.dataLim.frozen()
         axes.errorbar(energy, success, up, across, "none", ecolor=look["color"], elinewidth=0.5)
         axes.dataLim.set(limits)
-    axes.set_label(f"Beside the points: {sweep.title[0].lower()}{sweep.title[1:]}")
+    axes.set_label(f"Beside the points: {in_a_sentence(sweep.title)}")
     axes.set(xlabel=f"{ENERGIES[sweep.energy].label} ({unit})", ylabel=METRICS["success_rate"])
     axes.margins(0.12)
     if axes.lines and axes.dataLim.x1 > 5 * axes.dataLim.x0 > 0:
         axes.set_xscale("log")
         axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
         axes.xaxis.set_major_formatter("{x:g}")
+
+
+def _label_points(axes: Axes, values: list[str], points: np.ndarray) -> None:
+    """Points that all but coincide share a label."""
+    reach, labels = _SAME_POINT * (np.nanmax(points, 0) - np.nanmin(points, 0)), defaultdict(list)
+    for value, point in zip(values, points, strict=True):
+        if np.isfinite(point).all():
+            labels[(abs(points - point) <= reach).all(1).argmax()].append(_short(value))
+    for first, texts in labels.items():
+        axes.annotate(", ".join(texts), points[first], (4, -8), textcoords="offset points", fontsize=7)
 
 
 def _draw_curve(axes: Axes, study: Study, finding: Finding, metric: str, label: str, look: Look) -> None:

@@ -91,7 +91,7 @@ def make_grid(path: Path) -> StudyGrid:
                 if entry.label in names:
                     with _within(f"learner {entry.label}"):
                         chosen = _settings(study, entry, source, settings, path.parent)
-                        tasks = _trainings(study, chosen, scenario, path)
+                        tasks = _trainings(study, chosen.suited_to(scenario), scenario, path)
                     cells.append(Cell(case, entry.label, tasks, scenario.conditions()))
             for policy in study.references:
                 if policy in names:

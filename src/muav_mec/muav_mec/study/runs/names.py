@@ -32,6 +32,10 @@ def key_title(key: str) -> str:
     return title[:1].upper() + title[1:] + (f" ({_UNITS[unit]})" if unit else "")
 
 
+def in_a_sentence(title: str) -> str:
+    return title[:1].lower() + title[1:] if title[1:2].islower() else title
+
+
 def short_names(texts: Sequence[str]) -> dict[str, str]:
     """Each absolute path in them keeps as few of its last parts as still tell the texts apart."""
 

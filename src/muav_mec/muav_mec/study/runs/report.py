@@ -10,6 +10,7 @@ import jinja2
 from muav_mec.study.comparison import conditions_lines
 from muav_mec.study.runs.findings import ENERGIES, METRICS, Finding, Findings, ranked, swept
 from muav_mec.study.runs.grid import Case
+from muav_mec.study.runs.names import in_a_sentence
 from muav_mec.study.runs.store import write_text
 from muav_mec.study.runs.study_file import Study
 
@@ -80,12 +81,14 @@ def summarise(study: Study, findings: Findings) -> Tables:
             conditions = by_value[values[0]]
             if any(lines != conditions for lines in by_value.values()):
                 conditions = [f"At {value}. {' '.join(lines)}" for value, lines in by_value.items()]
-            captions = {"success_rate": METRICS["success_rate"]}
+            captions = {"success_rate": "success rate"}
             if sweep.energy:
-                captions[sweep.energy] = "{0.label} ({0.unit})".format(ENERGIES[sweep.energy])
+                captions[sweep.energy] = in_a_sentence("{0.label} ({0.unit})".format(ENERGIES[sweep.energy]))
             for metric, caption in captions.items():
                 rows = [[name, *(each.text(metric) for each in row.values())] for name, row in table.items()]
-                tables[f"{scenario}: {caption} by {sweep.key}"] = Table([["", *values], *rows], conditions)
+                tables[f"{scenario}: {caption} by {in_a_sentence(sweep.title)}"] = Table(
+                    [["", *values], *rows], conditions
+                )
     return tables
 
 

@@ -118,6 +118,7 @@ class Study(Section):
         refuse_repeats("seeds", self.seeds)
         refuse_repeats("learners and references", self.names, "give each learner its own name")
         refuse_repeats("sweeps", (sweep.key for sweep in self.sweeps))
+        refuse_repeats("sweeps", (sweep.title for sweep in self.sweeps), "give each its own label")
         for index, sweep in enumerate(self.sweeps):
             for name in sweep.only or ():
                 if name not in self.names:
