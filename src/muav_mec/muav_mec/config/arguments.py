@@ -14,8 +14,8 @@ from muav_mec.resources import CONFIG_DIR
 
 MAX_INTEGER = 2**63 - 1  # The largest that a ROS parameter holds.
 POLICY_HELP = (
-    "heuristic, planner, prior, nearest, random, a shipped model's name, an ONNX file or FILE.py:NAME "
-    "(default: the scenario's own model, or else general)"
+    "heuristic, lyapunov, planner, prior, nearest, local, random, a shipped model's name, an ONNX file or "
+    "FILE.py:NAME (default: the scenario's own model, or else general)"
 )
 
 
@@ -79,7 +79,7 @@ class TrainArguments(JobArguments, DeviceArgument):
     algorithm: str = option(
         "", "A", "mu-sac (default), td3, ppo, mu-sac-no-priors, mu-sac-no-model, or your own FILE.py:Class"
     )
-    network: str = option("", "N", "set (default), or flat for the paper's MLP")
+    network: str = option("", "N", "set (default), flat for the paper's MLP, or FILE.py:Class")
     clock: str = option("", "C", "what --seconds counts: wall (default), or cpu")
     resume: bool = option(False, None, "continue the run in DIR")
 
