@@ -1,6 +1,7 @@
 """The cache of compiled code. Each test runs a copy of `compiled.py` with one small kernel, in a process."""
 
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -12,8 +13,11 @@ import pytest
 from numba.core import event
 
 import muav_mec
+from muav_mec.model.parameters import parameters
 from muav_mec.model.scenario import load_scenario
 from muav_mec.policy.baselines import NearestPolicy
+from muav_mec.policy.features import featurise
+from muav_mec.policy.observation import _observe, observe
 from muav_mec.study.evaluation import evaluate
 
 FORMULA = """
@@ -24,6 +28,7 @@ def formula(x):
     return {} * x
 """
 KERNEL = """
+import sys
 from typing import Annotated
 import numpy as np
 from muav_mec.compiled import kernel
@@ -36,6 +41,8 @@ def apply(episode: int, values: Annotated[np.ndarray, np.float64, 1]) -> None:
 values = np.ones(2)
 apply(values.shape, values)
 print(values.sum())
+assert "scipy.linalg" not in sys.modules  # A UAV has no memory to spare for it.
+import scipy.linalg.cython_blas
 """
 
 
@@ -43,7 +50,7 @@ print(values.sum())
 def package(tmp_path):
     folder = tmp_path / "installed" / "muav_mec"
     folder.mkdir(parents=True)
-    for name in ("__init__.py", "compiled.py", "errors.py"):
+    for name in ("__init__.py", "compiled.py", "errors.py", "unboxing.py"):
         shutil.copy(Path(muav_mec.__file__).with_name(name), folder)
     (folder / "formula.py").write_text(FORMULA.format(2))
     (folder / "example.py").write_text(KERNEL)
@@ -95,6 +102,61 @@ def test_nothing_compiles_for_a_user_s_arrays_of_another_dtype(start):
         outcome = simulator.step(action._make(field.astype(float) for field in action))
     assert not compiles.buffer
     np.testing.assert_equal(outcome, start().step(action))
+
+
+def read_only(array):
+    return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        read_only,
+        np.asfortranarray,
+        np.ndarray.tolist,
+        np.ma.masked_array,
+        lambda array: array.astype(array.dtype.newbyteorder()),
+        lambda array: array.astype(np.longlong if array.dtype == np.int64 else np.longdouble),
+        lambda array: array.repeat(2, -1)[..., ::2],
+        lambda array: np.ndarray(array.shape, array.dtype, bytearray(b"x" + array.tobytes()), 1),
+        lambda array: pickle.loads(pickle.dumps(array)),
+    ],
+)
+def test_a_kernel_reads_the_same_numbers_however_they_are_stored(start, changed):
+    simulator = start()
+    scenario, state = simulator.scenario, simulator.state
+    state = state.with_leases(np.arange(state.bits.size).reshape(state.bits.shape) % 3, np.ones((1, 3, 3)))
+    for name in ("bits", "uav_position_m", "device_position_m", "lease_holder"):
+        other = state._replace(**{name: changed(getattr(state, name))})
+        np.testing.assert_equal(observe(scenario, other, format=2), observe(scenario, state, format=2))
+
+
+def test_whole_numbers_of_a_float_s_size_are_not_read_as_floats(start):
+    simulator = start()
+    seen = observe(simulator.scenario, simulator.state)
+    whole = seen.fleet.astype(np.int32)
+    np.testing.assert_equal(
+        featurise(seen._replace(fleet=whole)), featurise(seen._replace(fleet=whole.astype(np.float32)))
+    )
+
+
+def test_a_kernel_refuses_what_cannot_be_converted(start):
+    simulator = start()
+    p, state = parameters(simulator.scenario), simulator.state
+    good = [p, state, np.empty(0, np.int64), 0, observe(simulator.scenario, state)]
+    _observe((1,), *good)
+    for place, bad in [
+        (0, None),
+        (0, np.zeros(1, [("slots", int)])[0]),
+        (1, None),
+        (1, state[:5]),
+        (1, state._replace(bits=state.bits[0])),
+        (1, state._replace(bits=state.bits[None])),
+        (1, state._replace(bits=None)),
+        (3, None),
+    ]:
+        with pytest.raises(TypeError):
+            _observe((1,), *good[:place], bad, *good[place + 1 :])
 
 
 def test_a_batch_gives_the_same_on_one_thread_and_on_several(monkeypatch, traced):

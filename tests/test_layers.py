@@ -11,7 +11,7 @@ PACKAGE = Path(muav_mec.__file__).parent
 BASE = {"errors", "files", "folder_lock", "resources", "user_code", "numpy"}
 FILE_FORMATS = {"fastkml", "gpxpy", "lxml", "openpyxl", "pyproj"}
 CONFIG = BASE | FILE_FORMATS | {"config", "pydantic", "pydantic_core", "pymap3d", "ruamel", "shapely"}
-COMPILED = {"errors", "numpy", "numba", "filelock", "platformdirs"}
+COMPILED = {"errors", "unboxing", "numpy", "numba", "filelock", "platformdirs"}
 MODEL = CONFIG | {"model", "compiled", "numba.extending"}
 SAFETY = MODEL | {"safety"}
 # The manual shows `Proposal` in `policy`, and it is what the allocation reads.

@@ -1,6 +1,5 @@
 import multiprocessing
 import pickle
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -24,6 +23,7 @@ FleetParallelEnv = pytest.importorskip("muav_mec.envs.parallel").FleetParallelEn
 NAME = "muav_mec/Fleet-v0"
 SHORT = {"overrides": {"slots": 4}}
 FIELD = {"scenario": "congested_field", "overrides": {"slots": 25}}
+BURSTY, CONVOY = ({"scenario": name, "overrides": {"slots": 12}} for name in ("bursty", "convoy"))
 # Full UAVs, idle devices, inertia, the edge of the area, and batteries that run out.
 HARD = {
     "slots": 12, "slot_s": 1, "uavs.max_devices": 6, "tasks.arrival_probability": 0.8, "uavs.battery_j": 1600,
@@ -32,7 +32,9 @@ HARD = {
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("options", [{}, FIELD, SHORT | {"mapping": "linear", "reward": "paper"}])
+@pytest.mark.parametrize(
+    "options", [{}, FIELD, BURSTY, CONVOY, SHORT | {"mapping": "linear", "reward": "paper"}]
+)
 def test_gymnasium_s_own_check_passes(options):
     from gymnasium.utils.env_checker import check_env
 
@@ -50,7 +52,7 @@ def test_pettingzoo_s_own_checks_pass():
     test_parallel_env(FleetParallelEnv())
 
 
-@pytest.mark.parametrize("options", [SHORT, FIELD])
+@pytest.mark.parametrize("options", [SHORT, FIELD, BURSTY])
 def test_the_native_batch_acts_as_gymnasium_s_own_batch_of_single_environments(options):
     """Gymnasium has no check for vector environments, so its `SyncVectorEnv` is the reference."""
     native, synced = (
@@ -94,10 +96,58 @@ def test_a_step_is_the_simulator_s_slot_with_every_limit_enforced(mapping, devic
         rows, rewards, _, truncated, infos = envs.step(actions)
         np.testing.assert_allclose(rewards, outcome.reward, atol=1e-3)
         assert (truncated == simulator.done).all()
+        for name in ("latency_s", "success", "device_energy_j", "uav_energy_j"):
+            np.testing.assert_array_equal(infos[name], getattr(outcome, name))
     assert tally.summary()["violations"] == 0
     assert (simulator.state.uav_battery_j == 0).any() and (simulator.state.device_battery_j == 0).any()
     for name in ("success_rate", "jain", "worst_device"):
         np.testing.assert_allclose(infos[name], tally.per_episode[name], rtol=1e-5)
+
+
+@pytest.mark.parametrize("options", [FIELD, BURSTY, CONVOY])
+def test_the_energy_in_info_is_what_the_batteries_lose_and_a_success_is_within_its_deadline(options):
+    env = FleetEnv(**options)
+    env.reset(seed=0), env.action_space.seed(0)
+    first, scenario = env.episodes.state, env.episodes.scenario
+    infos = [env.step(env.action_space.sample())[4] for _ in range(scenario.slots)]
+    for kind in ("device", "uav"):
+        before_j, after_j = (getattr(state, f"{kind}_battery_j")[0] for state in (first, env.episodes.state))
+        spent_j = sum(info[f"{kind}_energy_j"] for info in infos)
+        np.testing.assert_allclose(spent_j, before_j - after_j, rtol=1e-5)
+    latency_s = np.concatenate([info["latency_s"][info["success"]] for info in infos])
+    assert scenario.decision_delay_s < latency_s.min() <= latency_s.max() <= scenario.tasks.deadline_s[1]
+
+
+def test_energy_weights_take_the_energy_in_info_off_the_reward():
+    def step(**weights):
+        env = FleetEnv(reward=weights)
+        env.reset(seed=0)
+        return env.step(np.ones(env.action_space.shape)), env.episodes.scenario.slot_s
+
+    (free, _), ((_, reward, _, _, info), slot_s) = step(), step(device_energy_per_j=50, uav_power_per_w=1e-3)
+    cost = 50 * info["device_energy_j"].mean() + 1e-3 * info["uav_energy_j"].mean() / slot_s
+    assert reward == pytest.approx(free[1] - cost, abs=1e-5)
+
+
+def test_in_format_2_the_vector_ends_with_the_devices_velocities():
+    env = FleetParallelEnv(**CONVOY)
+    row = env.reset(seed=0)[0]["uav_1"]
+    assert (row.shape, env.action_space("uav_1").shape) == ((20 * 40 + 2 * 41 + 2 * 40,), (6 * 40 + 5,))
+    np.testing.assert_allclose(row[-80:] * 10, env.episodes.state.device_velocity_mps[0].T.ravel(), rtol=1e-5)
+    assert row[-80:].any()
+
+
+def test_a_device_s_sixth_action_leaves_it_its_task():
+    def step(local):
+        env = FleetParallelEnv("bursty", {"tasks.bits": [1e4, 2e4]})
+        env.reset(seed=0)
+        has_task = env.episodes.state.bits[0] > 0
+        action = np.append(np.tile([-1, 0, 0, 0, 0, local], 40), np.zeros(5))  # No bids.
+        return has_task, env.step(dict.fromkeys(env.agents, action))[4]["uav_0"]["success"]
+
+    has_task, success = step(1)
+    assert has_task.any() and (success == has_task).all()
+    assert not step(-1)[1].any()
 
 
 def test_the_objective_without_its_extras_is_the_share_of_tasks_on_time():
@@ -108,8 +158,10 @@ def test_the_objective_without_its_extras_is_the_share_of_tasks_on_time():
     assert np.mean([step[1] for step in steps]) == pytest.approx(steps[-1][4]["success_rate"])
 
 
-@pytest.mark.parametrize("options", [SHORT | {"scenario": "congested"}, FIELD])
-def test_an_agent_of_the_parallel_environment_scores_the_same_as_a_policy(options):
+@pytest.mark.parametrize(
+    ("options", "format"), [(SHORT | {"scenario": "congested"}, 1), (FIELD, 1), (BURSTY, 2), (CONVOY, 2)]
+)
+def test_an_agent_of_the_parallel_environment_scores_the_same_as_a_policy(options, format):
     env = FleetParallelEnv(**options)
     sizes = (*env.observation_space("uav_0").shape, *env.action_space("uav_0").shape)
     weights = np.random.default_rng(0).normal(0, 0.05, sizes).astype(np.float32)
@@ -120,8 +172,10 @@ def test_an_agent_of_the_parallel_environment_scores_the_same_as_a_policy(option
     def policy(observation):
         return to_proposal(to_vector(featurise(observation)) @ weights, observation)
 
+    policy.format = format
     tally = evaluate(env.episodes.scenario, lambda scenario, _: FunctionPolicy(scenario, policy), 1, 9)
-    assert infos["uav_2"].items() <= tally.summary().items()
+    for name in ("success_rate", "jain", "worst_device"):
+        assert infos["uav_2"][name] == tally.summary()[name]
 
 
 @pytest.mark.filterwarnings("ignore:os.fork")
@@ -215,11 +269,12 @@ def test_an_agent_sees_the_measured_gains_and_the_state_holds_the_true_ones():
 
 
 @pytest.mark.parametrize("mapping", ["weights", "linear"])
-@pytest.mark.parametrize("options", [SHORT, FIELD, {"scenario": "disaster_field", "overrides": HARD}])
-def test_the_arrays_that_a_step_takes_on_trust_have_the_kernels_types(monkeypatch, options, mapping):
+@pytest.mark.parametrize(
+    "options", [SHORT, FIELD, BURSTY, CONVOY, {"scenario": "disaster_field", "overrides": HARD}]
+)
+def test_a_step_needs_no_array_converted_for_a_kernel(monkeypatch, options, mapping):
     env = FleetEnv(**options, mapping=mapping)
     env.reset(seed=0), env.action_space.seed(0)
-    monkeypatch.setattr(compiled, "_OWN_ARRAYS", SimpleNamespace(get=bool, set=bool, reset=bool))
     monkeypatch.setattr(compiled, "_converted", lambda kind, _: pytest.fail("an array had another type"))
     for _ in range(env.episodes.scenario.slots):
         strided = env.action_space.sample().astype(float).repeat(2)[::2]

@@ -14,8 +14,7 @@ import types
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import cache, cached_property, wraps
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Concatenate, Generic, ParamSpec, TypeVar, cast, get_origin
 
@@ -26,14 +25,16 @@ from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
 from muav_mec.errors import InputError
+from muav_mec.unboxing import Arguments
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 ArgumentsP = ParamSpec("ArgumentsP")
 
 _CONFIG: Any = numba.config  # Numba fills this module as it starts.
 _PACKAGE = Path(__file__).parent
+_BLAS = "scipy.linalg.cython_blas"
+_LOOP_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
 _NANOSECONDS_PER_THREAD = 150_000  # Less work than this does not repay waking a thread.
-_OWN_ARRAYS = ContextVar("own_arrays", default=False)
 
 
 def jit(function: FunctionT) -> FunctionT:
@@ -49,23 +50,6 @@ def borrowing(function: FunctionT) -> FunctionT:
     return register_jitable(error_model="numpy", _nrt=False)(function)
 
 
-def with_own_arrays(function: FunctionT) -> FunctionT:
-    """While this function runs, kernels on one thread take their arguments' types on trust.
-
-    Checking them takes longer than a small slot's work. No array of a user's may reach a kernel from here.
-    """
-
-    @wraps(function)
-    def trusting(*arguments: Any) -> Any:
-        before = _OWN_ARRAYS.set(True)
-        try:
-            return function(*arguments)
-        finally:
-            _OWN_ARRAYS.reset(before)
-
-    return cast(FunctionT, trusting)
-
-
 class _Constants(np.void):  # type: ignore[misc]  # NumPy subclasses it so itself, for `np.record`.
     """A record that is only ever read."""
 
@@ -73,11 +57,6 @@ class _Constants(np.void):  # type: ignore[misc]  # NumPy subclasses it so itsel
         if name in (self.dtype.names or ()):
             return self[name]
         raise AttributeError(name)
-
-    @cached_property
-    def data(self) -> memoryview:
-        """Numba asks for this in each call of a kernel, and NumPy would describe every field each time."""
-        return memoryview(self.tobytes())
 
 
 class Record:
@@ -107,13 +86,18 @@ class Kernel(Generic[ArgumentsP]):
     def __init__(self, function: Callable[Concatenate[int, ArgumentsP], None], nanoseconds: float) -> None:
         self._kinds = [item.annotation for item in inspect.signature(function).parameters.values()][1:]
         self._threads_per_element = nanoseconds / _NANOSECONDS_PER_THREAD
+        body = register_jitable(error_model="numpy", _nrt=True)(function)  # It may make arrays of its own.
         # A copy under the function's name, as Numba names the cache after it.
-        loop = types.FunctionType(_loop.__code__, {"__name__": __name__, "body": jit(function)})
+        loop = types.FunctionType(_loop.__code__, {"__name__": __name__, "body": body})
         loop.__qualname__ = function.__name__
-        signature = numba.void(numba.int64, numba.int64, _numba_type(tuple, self._kinds))
-        with _cache_folder(function):
-            self._run = numba.njit(signature, cache=True, nogil=True)(loop)
-        self._run_unchecked = loop if _CONFIG.DISABLE_JIT else self._run.get_overload(signature)
+        signature = numba.void(numba.int64, numba.int64, Arguments(list(map(_numba_type, self._kinds))))
+        with _cache_folder(function), _without_blas():
+            self._code = numba.njit(signature, **_LOOP_OPTIONS)(loop)
+        self._run: Callable[..., None] = loop
+        if not _CONFIG.DISABLE_JIT:
+            compiled: Any = self._code.overloads[signature.args]
+            # Numba keeps this for linking into other compiled code, which costs a UAV's node 20 MB.
+            self._run, compiled.library._shared_module = compiled.entry_point, None
 
     def __call__(
         self, shape: tuple[int, ...], /, *arguments: ArgumentsP.args, **_: ArgumentsP.kwargs
@@ -121,7 +105,7 @@ class Kernel(Generic[ArgumentsP]):
         """`shape` is that of the work: the episodes, then what each of them holds."""
         try:
             if (threads := math.prod(shape) * self._threads_per_element) < 2:
-                (self._run_unchecked if _OWN_ARRAYS.get() else self._run)(0, shape[0], arguments)
+                self._run(0, shape[0], arguments)
             else:
                 self._on_threads(shape[0], threads, arguments)
         except TypeError:  # Our own arrays always match, but a user's may have another dtype or strides.
@@ -156,24 +140,35 @@ def _pool() -> ThreadPoolExecutor:
 os.register_at_fork(after_in_child=_pool.cache_clear)  # Threads do not survive a fork.
 
 
-def _numba_type(kind: Any, members: list[Any] | None = None) -> Any:
+def _numba_type(kind: Any) -> Any:
     if get_origin(kind) is Annotated:
         dtype, axes = kind.__metadata__
         return numba.types.Array(numba.from_dtype(np.dtype(dtype)), axes, "C")
     if issubclass(kind, tuple):
-        members = members or list(kind.__annotations__.values())
-        kinds = [_numba_type(member) for member in members]
+        kinds = [_numba_type(member) for member in kind.__annotations__.values()]
         return numba.types.BaseTuple.from_types(kinds, kind)  # type: ignore[no-untyped-call]
     return numba.from_dtype(kind.dtype if issubclass(kind, Record) else np.dtype(kind))
 
 
 def _converted(kind: Any, value: Any) -> Any:
     if get_origin(kind) is Annotated:
-        with np.errstate(over="ignore"):
-            return np.require(value, kind.__metadata__[0], ["C", "W", "E"])
+        dtype = kind.__metadata__[0]
+        with np.errstate(over="ignore"):  # The view is for `longlong`, which NumPy may take for `int64`.
+            return np.require(value, dtype, ["C", "A", "W", "E"]).view(dtype)
     if issubclass(kind, tuple):
         return kind(*map(_converted, kind.__annotations__.values(), value))
     return value if issubclass(kind, Record) else kind(value)
+
+
+@contextmanager
+def _without_blas() -> Iterator[None]:
+    """Numba would import SciPy's linear algebra just to see if it is there. No kernel uses it."""
+    blocked = sys.modules.setdefault(_BLAS, cast(Any, None)) is None
+    try:
+        yield
+    finally:
+        if blocked:
+            del sys.modules[_BLAS]
 
 
 @contextmanager

@@ -18,6 +18,9 @@ from muav_mec.policy.proposal import Proposal
 _COARSE_STEP, _COARSE_LEVELS = 0.9, 12
 _FINE_STEP, _FINE_LEVELS = 0.99, 127
 _CONTESTED_LEVELS = 3  # More would take the server's CPU from other UAVs that need it.
+# The server's need grows about with the cube of the tasks served, while it is within this factor of its CPU.
+# That only guides the first guesses of a search.
+_GROWTH, _NEAR, _GUIDED_GUESSES = 3, 16, 4
 
 
 @jit
@@ -38,27 +41,27 @@ def admit(p: Parameters, pool: Pool) -> float:
         capacity += backhaul.room
     if p.tasks_last:
         aim_at_slot_ends(p, pool)
-    all_fit = len(pool.tasks) <= capacity and _fits(p, pool, 1.0)
+    need_hz = share(p, pool, 1.0) if len(pool.tasks) <= capacity else np.inf
+    all_fit = bool(need_hz <= pool.server_cpu_hz)
     if not all_fit:
-        _select(p, pool, capacity)
+        need_hz = _select(p, pool, capacity, need_hz)
     if p.tasks_last:
         hurry(p, pool)
         return 1.0
     step, high = (_FINE_STEP, _FINE_LEVELS) if p.assumed_error_db else (_COARSE_STEP, _COARSE_LEVELS)
-    low, level = 0, -1
+    low, shared_at = 0, 0 if all_fit else -1
     if pool.overbooking and not all_fit:
         high = min(high, _CONTESTED_LEVELS if p.assumed_error_db else 0)
     while low < high:
         level = _next_guess(low, high, not all_fit)
-        low, high = (level, high) if _fits(p, pool, step**level) else (low, level - 1)
-    if level != low:
+        # Sending gets no quicker, so less time raises the need at least in proportion.
+        fits = need_hz <= step**level * pool.server_cpu_hz or not p.divisible
+        if fits:
+            shared_at, fits = level, share(p, pool, step**level) <= pool.server_cpu_hz
+        low, high = (level, high) if fits else (low, level - 1)
+    if shared_at != low:
         share(p, pool, step**low)
     return float(step**low)
-
-
-@borrowing
-def _fits(p: Parameters, pool: Pool, deadline_scale: float) -> bool:
-    return share(p, pool, deadline_scale) <= pool.server_cpu_hz
 
 
 @jit
@@ -68,13 +71,21 @@ def _next_guess(low: int, high: int, likely_low: bool) -> int:
 
 
 @jit
-def _select(p: Parameters, pool: Pool, capacity: int) -> None:
-    """Admit the longest run of waiting tasks that fits, skip the next, and go on with the rest."""
+def _select(p: Parameters, pool: Pool, capacity: int, need_hz: float) -> float:
+    """Admit the longest run of waiting tasks that fits, skip the next, and go on with the rest.
+
+    `need_hz` is the server CPU that all tasks would need. Returns what the admitted ones do.
+    """
     tasks, waiting, used_hz, is_first_run = pool.tasks, _by_priority(p, pool), 0.0, True
+    count, guided = len(waiting), _GUIDED_GUESSES * p.divisible
     while len(waiting) and capacity:
         low, high, with_next_hz = 0, min(len(waiting), capacity), np.inf
         while low < high:
-            count = _next_guess(low, high, not is_first_run)
+            room = pool.server_cpu_hz / need_hz if need_hz else np.inf
+            if is_first_run and guided and 1 / _NEAR < room < _NEAR:
+                count, guided = min(max(int(count * room ** (1 / _GROWTH) + 0.5), low + 1), high), guided - 1
+            else:
+                count = _next_guess(low, high, not is_first_run)
             _serve_first(pool, waiting, count)
             need_hz = share(p, pool, 1.0)
             if need_hz <= pool.server_cpu_hz:
@@ -84,7 +95,7 @@ def _select(p: Parameters, pool: Pool, capacity: int) -> None:
         overbooks = (1 - pool.overbooking) * with_next_hz + pool.overbooking * used_hz <= pool.server_cpu_hz
         _serve_first(pool, waiting, low + overbooks)
         if overbooks or low == len(waiting):
-            return
+            return with_next_hz if overbooks else used_hz
         # A task that costs no less than the refused one is not tried. While the server is mostly idle, that
         # holds only on the same UAV, as the refusal may have come from that UAV's backhaul.
         refused, is_full, kept = tasks[waiting[low]], used_hz > pool.server_cpu_hz / 2, 0
@@ -93,6 +104,7 @@ def _select(p: Parameters, pool: Pool, capacity: int) -> None:
                 waiting[kept] = index
                 kept += 1
         waiting, capacity, is_first_run = waiting[:kept], capacity - low, False
+    return used_hz
 
 
 @borrowing

@@ -9,7 +9,6 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
 
-from muav_mec.compiled import with_own_arrays
 from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import validate
 from muav_mec.envs.picture import picture
@@ -83,8 +82,11 @@ class Episodes:
         self._played, self.running = self._played + self._count, True
         return self._observe()
 
+    def forget_seed(self) -> None:
+        self._seed = None
+
     def step(self, actions: Any, shape: tuple[int, ...] | None) -> tuple[Array, Array, dict[str, Array]]:
-        """Observations, rewards [episode] and, after the last slot, the episodes' metrics."""
+        """Observations, rewards [episode] and the slot's `info`, whose values have a row for each episode."""
         if not self.running:
             raise ResetNeeded("no episode is running; call reset")
         try:
@@ -97,7 +99,6 @@ class Episodes:
             raise InputError("the action holds NaN; give numbers in [-1, 1]")
         return self._play(actions)
 
-    @with_own_arrays
     def _play(self, actions: Array) -> tuple[Array, Array, dict[str, Array]]:
         scenario, state, seen = self.scenario, self._rollout.state, self._observation
         proposal = to_proposal(actions.reshape(len(seen.own), -1), seen, self._mapping)
@@ -106,7 +107,13 @@ class Episodes:
         if self._objective:
             reward = self._objective.rewards(scenario, state, outcome).dot(self._mean)
         self.running = not self._rollout.done
-        return self._observe(), reward, {} if self.running else self._metrics(outcome)
+        info = {
+            "latency_s": outcome.latency_s,
+            "success": outcome.success,
+            "device_energy_j": outcome.device_energy_j,
+            "uav_energy_j": outcome.uav_energy_j,
+        }
+        return self._observe(), reward, info if self.running else info | self._metrics(outcome)
 
     def frames(self) -> tuple[Array, ...] | None:
         """A picture of each episode, if there is a `render_mode`."""
@@ -125,6 +132,11 @@ class Episodes:
         metrics = MetricsAccumulator(self.scenario, self._count)
         metrics.add(last)
         return {name: values for name, values in metrics.every_episode.items() if name != "reward"}
+
+
+def of_first(info: dict[str, Array]) -> dict[str, Any]:
+    """The first episode's part of an `info`."""
+    return {name: values[0] if values.ndim > 1 else values.item(0) for name, values in info.items()}
 
 
 def _objective(reward: str | Mapping[str, float] | Objective) -> Objective | None:

@@ -6,7 +6,7 @@ from typing import Any
 from gymnasium.spaces import Box
 from pettingzoo import ParallelEnv
 
-from muav_mec.envs.episodes import RENDERING, Episodes
+from muav_mec.envs.episodes import RENDERING, Episodes, of_first
 from muav_mec.errors import InputError
 from muav_mec.model.arrays import Array
 
@@ -26,6 +26,11 @@ class FleetParallelEnv(ParallelEnv):  # type: ignore[misc]
         self._spaces = {agent: self.episodes.spaces(1) for agent in self.possible_agents}
         self.state_space = self.episodes.spaces(len(self.possible_agents))[0]
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """SuperSuit makes a batch out of copies and seeds none, so they would all play the same episodes."""
+        vars(self).update(state)
+        self.episodes.forget_seed()
+
     def observation_space(self, agent: str) -> Box:
         return self._spaces[agent][0]
 
@@ -41,14 +46,14 @@ class FleetParallelEnv(ParallelEnv):  # type: ignore[misc]
         if missing := [agent for agent in agents if agent not in actions]:
             raise InputError(f"the actions lack {', '.join(missing)}; give one for each agent")
         shape = (len(agents), *self.action_space(self.possible_agents[0]).shape)
-        self._rows, reward, metrics = self.episodes.step([actions[agent] for agent in agents], shape)
+        self._rows, reward, info = self.episodes.step([actions[agent] for agent in agents], shape)
         self.agents = agents if self.episodes.running else []
         return (
             dict(zip(agents, self._rows, strict=True)),
-            dict.fromkeys(agents, float(reward[0])),
+            dict.fromkeys(agents, reward.item()),
             dict.fromkeys(agents, False),
             dict.fromkeys(agents, not self.agents),
-            {agent: {name: float(values[0]) for name, values in metrics.items()} for agent in agents},
+            {agent: of_first(info) for agent in agents},
         )
 
     def state(self) -> Array:

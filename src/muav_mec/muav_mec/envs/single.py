@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium
 
-from muav_mec.envs.episodes import RENDERING, Episodes
+from muav_mec.envs.episodes import RENDERING, Episodes, of_first
 from muav_mec.model.arrays import Array
 
 
@@ -25,9 +25,8 @@ class FleetEnv(gymnasium.Env[Array, Array]):
         return self.episodes.reset(seed).reshape(-1), {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        rows, reward, metrics = self.episodes.step(action, self.action_space.shape)
-        info = {name: float(values[0]) for name, values in metrics.items()}
-        return rows.reshape(-1), float(reward[0]), False, not self.episodes.running, info
+        rows, reward, info = self.episodes.step(action, self.action_space.shape)
+        return rows.reshape(-1), reward.item(), False, not self.episodes.running, of_first(info)
 
     def render(self) -> Array | None:
         frames = self.episodes.frames()

@@ -7,7 +7,7 @@ import numpy as np
 
 from muav_mec.compiled import borrowing, jit
 from muav_mec.errors import InputError
-from muav_mec.model.arrays import Floats1
+from muav_mec.model.arrays import Doubles1, Floats1
 from muav_mec.model.parameters import Parameters
 from muav_mec.model.records import BACKHAUL, SERVER_CPU, TASKS, UAV_CPU, UNSERVED, UPLINK, Action, State
 from muav_mec.model.reservations import can_start_locally, free, held, slots_for
@@ -34,12 +34,16 @@ def checked(state: State, action: Action) -> Action:
     return action
 
 
-@jit
-def project(episode: int, p: Parameters, state: State, asked: Action, done: Action) -> int:
-    """Fill the blank action `done`, and return how many values had to be corrected."""
-    violations = _associate(episode, p, state, asked, done)
-    uavs, devices = state.gain.shape[1:]
-    cpu_hz = np.zeros(uavs)
+@borrowing
+def project(episode: int, p: Parameters, state: State, asked: Action, done: Action, totals: Doubles1) -> int:
+    """Fill the blank action `done`, and return how many values had to be corrected.
+
+    `totals` [uav] is room to work in.
+    """
+    violations = _associate(episode, p, state, asked, done, totals)
+    (_, uavs, devices), cpu_hz = state.gain.shape, totals
+    for uav in range(uavs):
+        cpu_hz[uav] = 0.0
     for device in range(devices):
         at, uav = (episode, device), done.association[episode, device]
         power_w, bad_power = _within(asked.device_power_w[at], 0.0, p.device_max_w)
@@ -88,7 +92,7 @@ def project(episode: int, p: Parameters, state: State, asked: Action, done: Acti
     if not p.leases:  # Else the server divides its CPU itself.
         free_hz = free(episode, state, SERVER_CPU, p.server_cpu_hz)
         violations += _fit(done.server_cpu_hz[episode], free_hz, p.server_cpu_hz)
-    return violations + _fit_backhauls(episode, p, state, done.backhaul_hz[episode])
+    return violations + _fit_backhauls(episode, p, state, done.backhaul_hz[episode], totals)
 
 
 @jit
@@ -97,24 +101,22 @@ def _slots(p: Parameters, asked: float, deadline_s: float) -> float:
     return float(np.ceil(asked) if 0 < asked < most else most)
 
 
-@jit
-def _fit_backhauls(episode: int, p: Parameters, state: State, band_hz: Floats1) -> int:
+@borrowing
+def _fit_backhauls(episode: int, p: Parameters, state: State, band_hz: Floats1, kept_hz: Doubles1) -> int:
     """A UAV may use again the band that it holds, so only what it asks beyond that must be free."""
-    more_hz = band_hz.copy()
     for uav in range(len(band_hz)):
-        more_hz[uav] = max(band_hz[uav] - held(episode, state, uav, BACKHAUL), 0.0)
-        band_hz[uav] -= more_hz[uav]
-    violations = _fit(more_hz, free(episode, state, BACKHAUL, p.backhaul_hz), p.backhaul_hz)
+        more_hz = np.float32(max(band_hz[uav] - held(episode, state, uav, BACKHAUL), 0.0))
+        kept_hz[uav], band_hz[uav] = band_hz[uav] - more_hz, more_hz
+    violations = _fit(band_hz, free(episode, state, BACKHAUL, p.backhaul_hz), p.backhaul_hz)
     for uav in range(len(band_hz)):
-        band_hz[uav] += more_hz[uav]
+        band_hz[uav] += np.float32(kept_hz[uav])
     return violations
 
 
-@jit
-def _associate(episode: int, p: Parameters, state: State, asked: Action, done: Action) -> int:
+@borrowing
+def _associate(episode: int, p: Parameters, state: State, asked: Action, done: Action, load: Doubles1) -> int:
     """C1 and C2. A UAV that is asked for too many devices keeps those with the lowest ids."""
-    uavs, devices = state.gain.shape[1:]
-    violations, load = 0, np.zeros(uavs)
+    (_, uavs, devices), violations = state.gain.shape, 0
     for uav in range(uavs):
         load[uav] = held(episode, state, uav, TASKS)
     for device in range(devices):

@@ -16,9 +16,10 @@ from muav_mec.model.workload import between, for_each_device, workload
 Seeds = Sequence[SeedSequence]
 
 CLUSTER_EDGE = 0.1  # Clusters' centres keep this share of the area's side from its edges.
-_BLOCK_SLOTS = 32  # Drawn at once, to spread the cost of calling each episode's generator.
+# Slots are drawn in blocks, to spread the cost of calling NumPy and each episode's generator.
+_BLOCK_SLOTS, _MOST_BLOCK_SLOTS = 32, 128
+_BLOCK_NUMBERS = 20_000, 2_000_000  # A block outside this range gets more slots, or fewer.
 _FLOAT32_DIGITS = 24
-_BLOCK_NUMBERS = 2_000_000
 
 
 class Purpose(IntEnum):
@@ -53,7 +54,8 @@ def generators(seeds: Seeds, stream: Stream) -> list[Generator]:
 
 
 def _block_slots(episodes: int, width: int) -> int:
-    return min(_BLOCK_SLOTS, max(1, _BLOCK_NUMBERS // (episodes * width)))
+    least, most = (numbers // (episodes * width) for numbers in _BLOCK_NUMBERS)
+    return max(min(max(least, _BLOCK_SLOTS), most, _MOST_BLOCK_SLOTS), 1)
 
 
 def _uniforms(streams: Sequence[Generator], slots: int, width: int) -> Floats3:

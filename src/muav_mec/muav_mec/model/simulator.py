@@ -102,7 +102,7 @@ class Simulator:
         self._true_gains: tuple[Floats3, Floats2] = gain, backhaul_gain
         if sample.error.size:
             gain, backhaul_gain = gain * sample.error[..., :-1], backhaul_gain * sample.error[..., -1]
-        self.state = State(*state[:10], gain, backhaul_gain, *state[12:])
+        self.state = State._make((*state[:10], gain, backhaul_gain, *state[12:]))
 
 
 @kernel(nanoseconds=25)

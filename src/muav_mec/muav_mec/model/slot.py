@@ -5,7 +5,7 @@ import numpy as np
 from muav_mec.compiled import Record, borrowing, jit, kernel
 from muav_mec.config.scenario import Scenario
 from muav_mec.model import constraints
-from muav_mec.model.arrays import Array, Floats1
+from muav_mec.model.arrays import Array, Doubles1, Floats1
 from muav_mec.model.channel import rate_bps, signal_hz
 from muav_mec.model.energy import computing_j, propulsion_w, sending_j
 from muav_mec.model.latency import Stages, duration_s, granted_stages, latency_s
@@ -69,29 +69,34 @@ def _allowed_s(p: Parameters, deadline_s: float, reserved_slots: float) -> float
     return min(deadline_s, reserved_slots * p.task_slot_s) if p.tasks_last else deadline_s
 
 
-@jit
-def _serve(episode: int, p: Parameters, state: State, outcome: Outcome, relays: Array) -> None:
-    """Each task's latency and energy, before anybody's battery is looked at."""
-    action = outcome.action
+@borrowing
+def _load_relays(episode: int, p: Parameters, state: State, action: Action, relays: Array) -> None:
     for uav, relay in enumerate(relays):
         signal = signal_hz(p, action.uav_power_w[episode, uav], state.backhaul_gain[episode, uav])
         relay.bps = rate_bps(signal, action.backhaul_hz[episode, uav])
     for device, uav in enumerate(action.association[episode]):
         if uav != UNSERVED:
             relays[uav].bits += (1 - action.alpha[episode, device]) * state.bits[episode, device]
-    if p.leases:
-        need_hz = np.zeros(state.bits.shape[1])
-        for device, uav in enumerate(action.association[episode]):
-            at = episode, device
-            if uav != UNSERVED and action.server_cpu_hz[at] > 0 and action.alpha[at] < 1:
-                times = _stages(episode, device, p, state, action, relays[uav])
-                left_s = (
-                    _allowed_s(p, state.deadline_s[at], action.cpu_slots[at]) - action.delay_s[episode, uav]
-                )
-                left_s -= times.uplink_s + times.backhaul_s
-                need_hz[device] = times.server_s * action.server_cpu_hz[at] / left_s if left_s > 0 else np.inf
-        cpu_hz = free(episode, state, SERVER_CPU, p.server_cpu_hz)
-        schedule(need_hz, cpu_hz, p.tasks_last, action.server_cpu_hz[episode])
+
+
+@borrowing
+def _server_needs(
+    episode: int, p: Parameters, state: State, action: Action, relays: Array, need_hz: Doubles1
+) -> None:
+    """Enter the CPU with which each task that reaches the server would be on time."""
+    for device, uav in enumerate(action.association[episode]):
+        at = episode, device
+        if uav != UNSERVED and action.server_cpu_hz[at] > 0 and action.alpha[at] < 1:
+            times = _stages(episode, device, p, state, action, relays[uav])
+            left_s = _allowed_s(p, state.deadline_s[at], action.cpu_slots[at]) - action.delay_s[episode, uav]
+            left_s -= times.uplink_s + times.backhaul_s
+            need_hz[device] = times.server_s * action.server_cpu_hz[at] / left_s if left_s > 0 else np.inf
+
+
+@borrowing
+def _serve(episode: int, p: Parameters, state: State, outcome: Outcome, relays: Array) -> None:
+    """Each task's latency and energy, before anybody's battery is looked at."""
+    action = outcome.action
     for device, uav in enumerate(action.association[episode]):
         at = episode, device
         outcome.latency_s[at] = np.inf
@@ -150,15 +155,11 @@ def _fly(
         outcome.uav_energy_j[at] = min(relay.energy_j, state.uav_battery_j[at])
 
 
-@kernel(nanoseconds=50)
-def _play(
-    episode: int, p: Parameters, state: State, asked: Action, outcome: Outcome, following: State
+@borrowing
+def _settle(
+    episode: int, p: Parameters, state: State, outcome: Outcome, following: State, relays: Array
 ) -> None:
-    outcome.violations[episode] = constraints.project(episode, p, state, asked, outcome.action)
-    relays = np.zeros(state.gain.shape[1], _RELAY)
-    _serve(episode, p, state, outcome, relays)
-    _fly(episode, p, state, outcome, following, relays)
-
+    """The devices' batteries and success rates, and the reward."""
     earliness = 0.0
     for device, uav in enumerate(outcome.action.association[episode]):
         at = episode, device
@@ -182,3 +183,20 @@ def _play(
     outcome.jain[episode] = jain = jain_index(outcome.success_rate[episode], outcome.arrived[episode])
     penalty = p.out_of_area_weight * outcome.out_of_area[episode]
     outcome.reward[episode] = p.latency_weight * earliness + p.fairness_weight * jain - penalty
+
+
+@kernel(nanoseconds=50)
+def _play(
+    episode: int, p: Parameters, state: State, asked: Action, outcome: Outcome, following: State
+) -> None:
+    (_, uavs, devices), action = state.gain.shape, outcome.action
+    relays = np.zeros(uavs, _RELAY)
+    outcome.violations[episode] = constraints.project(episode, p, state, asked, action, np.empty(uavs))
+    _load_relays(episode, p, state, action, relays)
+    if p.leases:
+        need_hz, cpu_hz = np.zeros(devices), free(episode, state, SERVER_CPU, p.server_cpu_hz)
+        _server_needs(episode, p, state, action, relays, need_hz)
+        schedule(need_hz, cpu_hz, p.tasks_last, action.server_cpu_hz[episode])
+    _serve(episode, p, state, outcome, relays)
+    _fly(episode, p, state, outcome, following, relays)
+    _settle(episode, p, state, outcome, following, relays)
