@@ -23,8 +23,11 @@ def fill_offer(offer: msg.Offer, action: Action, uav: int) -> msg.Offer:
     offer.uav_power_w, offer.backhaul_hz = action.uav_power_w.item(uav), action.backhaul_hz.item(uav)
     offer.delay_s = action.delay_s.item(uav)
     fill_xyz(offer.velocity_mps, action.velocity_mps[0, uav])
-    fill(offer, devices=devices, local=action.local[0].nonzero()[0], wanted=action.wanted[0].nonzero()[0])
-    return fill(offer, **{name: getattr(action, name).take(devices) for name in _OF_TASKS})
+    # Reservations of zero mean the same as none, which are quicker to send and to check.
+    reserves = offer.cpu_slots or np.count_nonzero(action.cpu_slots) or np.count_nonzero(action.uplink_slots)
+    tasks = {name: getattr(action, name).take(devices) for name in (_OF_TASKS if reserves else PER_DEVICE)}
+    local, wanted = action.local[0].nonzero()[0], action.wanted[0].nonzero()[0]
+    return fill(offer, devices=devices, local=local, wanted=wanted, **tasks)
 
 
 def join(scenario: Scenario, truth: State, offers: Mapping[int, msg.Offer]) -> Action:
