@@ -28,7 +28,7 @@ class FleetParallelEnv(ParallelEnv):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """SuperSuit makes a batch out of copies and seeds none, so they would all play the same episodes."""
-        vars(self).update(state)
+        self.__dict__ = state
         self.episodes.forget_seed()
 
     def observation_space(self, agent: str) -> Box:
