@@ -8,8 +8,9 @@ ros_domain_id: 42
 # This one puts the home of ArduPilot's simulator in the middle of the field.
 origin: {latitude_deg: -35.3646133, longitude_deg: 149.1635796, altitude_m: 584}
 
-# A convex polygon, in metres east and north of the origin; or fence_deg, with [latitude, longitude].
+# A polygon, in metres east and north of the origin; or fence_deg, with [latitude, longitude].
 fence_m: [[20, 20], [280, 20], [280, 280], [20, 280]]
+no_fly_m: []  # Polygons likewise; or no_fly_deg. `plan: site.plan` reads all of this from QGroundControl's file.
 
 limits:
   speed_mps: 10
@@ -24,6 +25,7 @@ limits:
 uavs:
   - id: 0
     autopilot: {kind: ardupilot, link: "tcp:127.0.0.1:5762", system_id: 1}
-    # On a vehicle: {kind: px4, link: "/dev/ttyACM0,921600", system_id: 1, signing_key_file: uav_0.key}
+    # On a vehicle: {kind: ardupilot, link: "/dev/ttyAMA0,921600", system_id: 1, signing_key_file: uav_0.key}
+    pad_altitude_m: 0  # Of its take-off place, above the origin.
   - id: 1  # With no autopilot, the simulator flies it.
   - id: 2

@@ -2,12 +2,13 @@
 
 import csv
 import itertools
+import math
 import os
+import re
 import signal
 from fnmatch import fnmatch
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
 
 msg = pytest.importorskip("muav_mec_msgs.msg", reason="needs ROS 2 and our messages; use ./run test")
@@ -18,6 +19,7 @@ from lifecycle_msgs.msg import Transition  # noqa: E402
 from lifecycle_msgs.srv import ChangeState, GetState  # noqa: E402
 from vehicle import Vehicle, fleet_of  # noqa: E402
 
+from muav_mec.flight.rehearsal.stage import in_real_time  # noqa: E402
 from muav_mec.resources import CONFIG_DIR  # noqa: E402
 from muav_mec.ros.nodes.base import KEPT, LOSSY  # noqa: E402
 
@@ -49,47 +51,77 @@ def call(onlooker, kind, service, **fields):
     return answer.result()
 
 
-@pytest.mark.parametrize("kind", ["ardupilot", "px4"])
-def test_a_vehicle_flies_the_policy_on_command_and_stops_without_tasks(
-    kind, muav_mec, onlooker, write_yaml, domain, tmp_path
+def test_vehicles_fly_the_policy_on_command_and_see_each_other_without_the_ground_station(
+    muav_mec, onlooker, write_yaml, domain, tmp_path
 ):
-    vehicle = Vehicle(kind, east_north_up_m=(60, 240, 30))
-    fleet = ("--fleet", write_yaml("fleet.yaml", fleet_of(vehicle.entry, ros_domain_id=domain)), *OPEN)
+    vehicles = Vehicle("ardupilot", 0, pad_m=(60, 240, 0)), Vehicle("px4", 1, pad_m=(240, 240, 0))
+    entries = fleet_of(*(vehicle.entry for vehicle in vehicles), ros_domain_id=domain)
+    fleet = ("--fleet", write_yaml("fleet.yaml", entries), *OPEN)
     reports, beacons = (
         onlooker.listen(DiagnosticArray, "/diagnostics"),
         onlooker.listen(msg.Beacons, "/beacons"),
     )
-    with vehicle.in_real_time():
-        ground, uav = muav_mec("ground", *fleet), muav_mec("uav", *fleet, "--id", 0, "--log", tmp_path)
-        onlooker.until(lambda: beacons and beacons[-1].age_s[0] < 1 and not beacons[-1].silent[0])
-        assert list(beacons[-1].position_m) == pytest.approx([60, 240, 30], abs=0.05)
-        assert vehicle.setpoints == []
+    with in_real_time(lambda step_s: [vehicle.step(step_s) for vehicle in vehicles]):
+        ground = muav_mec("ground", *fleet, "--json")
+        uavs = [muav_mec("uav", *fleet, "--id", uav, "--log", tmp_path) for uav in (0, 1)]
+        onlooker.until(lambda: beacons and max(beacons[-1].age_s) < 1 and not any(beacons[-1].silent))
+        for vehicle in vehicles:
+            vehicle.lift(*vehicle.position_m[:2], 30)
+        onlooker.until(
+            lambda: list(beacons[-1].position_m) == pytest.approx([60, 240, 30, 240, 240, 30], abs=0.05)
+        )
+        assert vehicles[0].setpoints == vehicles[1].setpoints == []
 
-        assert "ok    uav_0" in muav_mec("operate", "steer", *fleet).finish().stdout
-        onlooker.until(lambda: np.linalg.norm(beacons[-1].velocity_mps) > 1)
-        onlooker.until(lambda: health(reports, "/uav_0/uav").get("control") == "steering")
+        assert muav_mec("operate", "steer", *fleet).finish().stdout.splitlines() == [
+            "ok    uav_0  steering in GUIDED",
+            "ok    uav_1  steering in OFFBOARD",
+        ]
+        onlooker.until(lambda: min(vehicle.speed_mps for vehicle in vehicles) > 1)
         figures = health(reports, "/uav_0/uav")
-        assert (figures["link"], float(figures["battery_share"])) == ("up", 0.9)
+        assert (figures["link"], float(figures["battery_share"])) == ("up", 1)
         assert 0 < float(figures["decision_p50_s"]) <= float(figures["decision_max_s"])
-        assert "missed_slots" in figures
 
-        ground.process.kill()
-        onlooker.until(lambda: "no tasks are coming" in health(reports, "/uav_0/uav")["message"])
-        onlooker.until(lambda: vehicle.speed_mps < 1e-6)
-        assert not vehicle.setpoints[-1][1].any()
-        uav.process.terminate()
-        uav.finish(128 + signal.SIGTERM)
-    vehicle.close()
+        ground.process.terminate()
+        watch = muav_mec("operate", "status", "--watch", *fleet)
+        onlooker.until(lambda: watch.stdout.count("outage: it lost its tasks") > 2)
+        onlooker.until(lambda: max(vehicle.speed_mps for vehicle in vehicles) < 0.1)
+        apart_m = math.dist(*(vehicle.position_m for vehicle in vehicles))
+        row = r"uav_0 .* holding +GUIDED +100% +uav_1 ([\d.]+) m"
+        onlooker.until(lambda: any(abs(float(m) - apart_m) < 0.3 for m in re.findall(row, watch.stdout)[-1:]))
+        uavs[0].process.terminate()
+        uavs[0].finish(128 + signal.SIGTERM)
+    for vehicle in vehicles:
+        vehicle.close()
 
+    report = ground.finish(128 + signal.SIGTERM).metrics()
+    assert 10 < report["least_separation_m"] < 180.1
+    assert 0 < report["least_fence_distance_m"] < 40.1
     (log,) = tmp_path.glob("uav_0_*.csv")
     rows = list(csv.DictReader(log.read_text().splitlines()))
     assert any(float(row["filter_vx_mps"]) and float(row["policy_vx_mps"]) for row in rows)
 
 
+def test_a_rehearsal_flies_from_take_off_to_landing_and_uses_no_link_of_the_fleet_file(
+    muav_mec, write_yaml, tmp_path
+):
+    vehicle, limits = Vehicle("px4"), {"altitude_m": [5, 13], "climb_mps": 3}
+    file = write_yaml("fleet.yaml", fleet_of(vehicle.entry, limits=limits))
+
+    run = muav_mec("rehearse", "--fleet", file, "--seconds", 1, "--out", tmp_path / "out").finish()
+
+    assert re.findall(r"^ok +(\w+)", run.stdout, re.M) == ["takeoff", "policy", "landing"]
+    (log,) = (tmp_path / "out").glob("uav_0_*.csv")
+    controls = [row["control"] for row in csv.DictReader(log.read_text().splitlines())]
+    assert {"lifting", "climbing", "steering", "returning", "landing"} <= set(controls)
+    vehicle.step(0.1)
+    vehicle.close()
+    assert vehicle.heard == []
+
+
 def test_the_velocity_in_a_grant_never_reaches_a_vehicle(
     muav_mec, start_node, onlooker, write_yaml, domain, scenario_with
 ):
-    vehicle = Vehicle("ardupilot", east_north_up_m=(60, 240, 30))
+    vehicle = Vehicle("ardupilot", pad_m=(60, 240, 0))
     file = write_yaml(
         "fleet.yaml", fleet_of(vehicle.entry, ros_domain_id=domain, scenario=scenario_with("exchange"))
     )
@@ -100,10 +132,11 @@ def test_the_velocity_in_a_grant_never_reaches_a_vehicle(
 
     onlooker.node.create_subscription(msg.Proposal, "/uav_0/proposal", grant, 1)
     onlooker.node.create_subscription(msg.Offer, "/uav_0/commit", commits.append, 1)
-    with vehicle.in_real_time():
+    with in_real_time(vehicle.step):
         start_node("simulator", fleet=file, slots=0)
         muav_mec("uav", "--fleet", file, *OPEN, "--id", 0)
-        onlooker.until(lambda: commits and vehicle.commands(511))
+        onlooker.until(lambda: len(commits) > 10 and vehicle.commands(511))
+        vehicle.lift(60, 240, 30)
         steer = muav_mec("operate", "steer", "--fleet", file, *OPEN)
         onlooker.until(lambda: vehicle.mode == "steered" or steer.process.poll())
         commits.clear()
@@ -197,10 +230,10 @@ def test_the_operator_sees_swaps_clears_and_pauses(muav_mec, onlooker, write_yam
 
 
 def test_the_permissions_are_those_that_the_nodes_use(muav_mec, cli, onlooker, write_yaml, domain):
-    vehicle = Vehicle("px4")
-    file = write_yaml("fleet.yaml", fleet_of(vehicle.entry, None, ros_domain_id=domain))
+    vehicles = Vehicle("px4"), Vehicle("px4", 1)
+    file = write_yaml("fleet.yaml", fleet_of(*(each.entry for each in vehicles), None, ros_domain_id=domain))
     muav_mec("ground", "--fleet", file, *OPEN, "--markers")
-    for uav in (0, 1):
+    for uav in range(3):
         muav_mec("uav", "--fleet", file, *OPEN, "--id", uav)
     graph = {
         "publish": onlooker.node.get_publisher_names_and_types_by_node,
@@ -222,14 +255,15 @@ def test_the_permissions_are_those_that_the_nodes_use(muav_mec, cli, onlooker, w
         return found
 
     onlooker.until(lambda: not differences())
-    vehicle.close()
+    for vehicle in vehicles:
+        vehicle.close()
 
-    assert len(ours) == 5
+    assert len(ours) == 6
     speakers = [
         p.get("node")
         for p in profiles
         for n in p.iterfind("*[@request]/*")
-        if fnmatch("/uav_0/steer", n.text)
+        if fnmatch("/uav_0/command", n.text)
     ]
     assert speakers == ["operator"]
 
@@ -248,6 +282,16 @@ def test_a_flight_needs_security_or_the_word_open(cli, write_yaml, monkeypatch, 
 
     assert status == 2
     assert "needs an SROS 2 keystore" in err
+
+
+@pytest.mark.parametrize(
+    ("words", "message"), [(["resume"], "name each one with --id"), (["hold", "--watch"], "takes no --watch")]
+)
+def test_an_order_that_could_be_mistaken_is_refused(cli, write_yaml, words, message):
+    status, _, err = cli("operate", *words, "--fleet", write_yaml("fleet.yaml", fleet_of(None)), *OPEN)
+
+    assert status == 2
+    assert message in err
 
 
 def test_a_keystore_that_cannot_be_enforced_starts_nothing(muav_mec, write_yaml, domain, tmp_path):

@@ -45,10 +45,13 @@ class Field:
         for port, host in enumerate(hosts):
             self.switch.run(f"ip link add port{port} type veth peer name eth0 netns {host.pid}")
             self.switch.run(f"ip link set port{port} master br0 up")
-            host.run(f"ip address add 192.0.2.{port + 1}/24 dev eth0; ip link set eth0 up")
+            host.run(
+                f"ip address add 192.0.2.{port + 1}/24 dev eth0; ip link set eth0 {'up' if port else 'down'}"
+            )
         self.ground = hosts[3].start("ground", "--fleet", file, "--open", "--json")
-        for uav in range(3):
-            hosts[uav].start("uav", "--fleet", file, "--open", "--id", uav)
+        uavs = [hosts[uav].start("uav", "--fleet", file, "--open", "--id", uav) for uav in range(3)]
+        uavs[0].wait_for_output("waits for the first tasks")  # Its network comes up late.
+        hosts[0].run("ip link set eth0 up")
         self._last = None
 
     def stretch(self, title):
@@ -79,7 +82,7 @@ def field(spawn, write_yaml):
     return Field(spawn, write_yaml("fleet.yaml", fleet_of(None, None, None)))
 
 
-def test_the_fleet_rides_out_a_partition_and_lost_packets(field):
+def test_the_fleet_rides_out_a_late_network_a_partition_and_lost_packets(field):
     field.settle("start")
 
     field.switch.run("ip link set port2 nomaster")

@@ -19,6 +19,7 @@ from muav_mec.cli import (
     operate,
     permissions,
     plot,
+    rehearse,
     scenario,
     sim,
     size,
@@ -39,6 +40,7 @@ COMMANDS = {
     "size": size,
     "plot": plot,
     "check": check,
+    "rehearse": rehearse,
     "uav": uav,
     "ground": ground,
     "operate": operate,
@@ -53,6 +55,7 @@ _EXTRAS = {
     "study": ("study", (*_TRAINING, "jinja2", "pebble")),
     "plot": ("plot", ("matplotlib",)),
     "check": ("ros", ("pymavlink",)),
+    "rehearse": ("ros", ("pymavlink",)),
 }
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _INTERRUPTED = 130  # What a shell reports for Ctrl-C.

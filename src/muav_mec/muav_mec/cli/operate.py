@@ -1,14 +1,27 @@
-"""Tell a flying fleet to steer or hold, clear a silent peer, swap the policy, or show the nodes' health."""
+"""Give a fleet its orders, from take-off to landing, or show its state."""
 
 import argparse
 import os
+import sys
+import time
 from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
 
 from muav_mec.cli import common, flying
 from muav_mec.config.arguments import NetworkArguments
 from muav_mec.errors import InputError
+from muav_mec.flight.orders import Word
 
-_ACTIONS = {"status": None, "steer": None, "hold": None, "clear": "the silent peer's id", "swap": "a policy"}
+if TYPE_CHECKING:
+    from muav_mec.ros.nodes.operator import Operator
+
+_ACTIONS = {
+    "status": None,
+    **dict.fromkeys(map(str, Word)),
+    "clear": "the silent peer's id",
+    "swap": "a policy",
+}
+_CLEAR_SCREEN = "\x1b[H\x1b[J"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,8 +41,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=common.whole_number(1, 600),
         default=10,
         metavar="T",
-        help="seconds to wait (default: 10)",
+        help="seconds to wait for a UAV that does not answer (default: 10)",
     )
+    parser.add_argument("--watch", action="store_true", help="status: a live table, until Ctrl-C")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -40,6 +54,10 @@ def run(args: argparse.Namespace) -> int:
 
     if bool(needed := _ACTIONS[args.action]) != bool(args.argument):
         raise InputError(f"{args.action}: {f'needs {needed}' if needed else 'takes no argument'}")
+    if args.watch and args.action != "status":
+        raise InputError(f"{args.action}: takes no --watch; run status --watch in another terminal")
+    if args.action == Word.RESUME and not args.id:
+        raise InputError("resume: takes a vehicle from its pilot, so name each one with --id")
     all_uavs = range(len(read_fleet_file(Path(args.fleet)).uavs))
     for uav in [*map(str, args.id or []), *[args.argument] * (args.action == "clear")]:
         if uav not in map(str, all_uavs):
@@ -51,8 +69,10 @@ def run(args: argparse.Namespace) -> int:
 
     from muav_mec.ros.nodes.operator import operating
 
-    with operating(args.id or list(all_uavs), args.wait) as operator:
+    with operating(sorted(set(args.id or all_uavs)), args.wait) as operator:
         match args.action:
+            case "status" if args.watch:
+                _watch(operator)
             case "status":
                 answers = list(operator.status())
             case "clear":
@@ -60,5 +80,17 @@ def run(args: argparse.Namespace) -> int:
             case "swap":
                 answers = list(operator.swap(args.argument))
             case action:
-                answers = list(operator.steer(action == "steer"))
+                answers = list(operator.order(Word(action), operator.names, _tell_progress))
     return flying.print_findings(answers)
+
+
+def _tell_progress(name: str, text: str) -> None:
+    print(f"...   {name}  {text}", file=sys.stderr)
+
+
+def _watch(operator: "Operator") -> NoReturn:
+    while True:
+        operator.spin(1)
+        heading = _CLEAR_SCREEN * sys.stdout.isatty() + time.strftime("%H:%M:%S")
+        common.print_lines([heading, *common.aligned(operator.table()), ""])
+        sys.stdout.flush()

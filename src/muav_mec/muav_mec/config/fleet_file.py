@@ -3,22 +3,26 @@
 import math
 import re
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
-from muav_mec.config.airspace import Corners, Polygon
+from muav_mec.config.airspace import Corners, Polygon, Zones
 from muav_mec.config.geodesy import Frame, Place, east_north_m
 from muav_mec.config.limits import MAX_UAVS
 from muav_mec.config.loading import builtin_scenarios, load_with_site
+from muav_mec.config.plan_file import airspace_m
 from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import Format, Range, Section, read_yaml, validate
 from muav_mec.errors import InputError
 from muav_mec.resources import default_policy
 
 _LONGEST_SLOT_S = 0.2
+_RETURN_SPACING = 1.2  # In separations with their margins.
+
+_Degrees = Annotated[tuple[tuple[float, float], ...], Field(min_length=3)]  # Latitude, longitude.
 
 
 def _link(address: str) -> str:
@@ -39,6 +43,9 @@ class AutopilotLink(Section):
 class Member(Section):
     id: int = Field(ge=0, lt=MAX_UAVS)
     autopilot: AutopilotLink | None = None  # None: the simulator flies this UAV.
+    pad_altitude_m: float | None = Field(None, ge=-1000, le=1000)  # Above the origin, as surveyed.
+    return_altitude_m: float | None = Field(None, gt=0, le=10_000)  # Of the autopilot's own return.
+    battery_cells: int | None = Field(None, ge=1, le=32)
 
 
 class Origin(Place):
@@ -67,25 +74,19 @@ class FleetFile(Section):
     ros_domain_id: int = Field(0, ge=0, le=232)
     origin: Origin
     fence_m: Polygon | None = None
-    fence_deg: tuple[tuple[float, float], ...] | None = Field(None, min_length=3)  # Latitude, longitude.
+    fence_deg: _Degrees | None = None
+    no_fly_m: Zones = ()
+    no_fly_deg: tuple[_Degrees, ...] = ()
+    plan: str | None = None  # A QGroundControl file, for its fence and its no-fly zones.
     limits: Limits = Limits()
     uavs: tuple[Member, ...] = Field(min_length=1, max_length=MAX_UAVS)
 
-    def corners_m(self) -> Corners:
-        """The fence in metres east and north of the origin, whichever key gives it."""
-        if self.fence_m is not None:
-            return self.fence_m
-        frame = Frame((self.origin.latitude_deg, self.origin.longitude_deg), True, "the origin")
-        corners_deg = np.array(self.fence_deg)
-        if fault := frame.outlier(corners_deg):
-            raise ValueError("fence_deg[{}]: {}".format(*fault))
-        return tuple(map(tuple, frame.to_metres(corners_deg).tolist()))
-
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
-        if (self.fence_m is None) == (self.fence_deg is None):
-            raise ValueError("give the fence's corners in either fence_m or fence_deg")
-        self.corners_m()  # Raises if a corner is far from the origin.
+        if (self.fence_m and self.fence_deg) or not (self.fence_m or self.fence_deg or self.plan):
+            raise ValueError(
+                "give the fence's corners in either fence_m or fence_deg, or a plan that has them"
+            )
         if sorted(member.id for member in self.uavs) != list(range(len(self.uavs))):
             raise ValueError(f"uavs: the ids must be 0 to {len(self.uavs) - 1}, each once")
         systems = Counter(member.autopilot.system_id for member in self.uavs if member.autopilot)
@@ -102,9 +103,35 @@ class Fleet(NamedTuple):
     policy: str
     autopilots: dict[int, AutopilotLink]
 
+    @property
+    def apart_m(self) -> float:
+        """The separation between reported positions."""
+        return self.scenario.safety.separation_m + 2 * self.file.limits.position_error_m
+
+    def member(self, uav: int) -> Member:
+        return next(member for member in self.file.uavs if member.id == uav)
+
+    def return_altitude_m(self, uav: int) -> float:
+        """An autopilot's return avoids nobody, so each has its own, above the floor where UAVs gather."""
+        floor_m = self.scenario.uavs.altitude_m[0] + self.file.limits.position_error_m
+        layer = 1 + sum(other < uav for other in self.autopilots)
+        return self.member(uav).return_altitude_m or floor_m + layer * _RETURN_SPACING * self.apart_m
+
 
 def read_fleet_file(path: Path) -> FleetFile:
     return validate(FleetFile, read_yaml(path), str(path))
+
+
+def portable(path: Path) -> dict[str, Any]:
+    """A fleet file's content, with paths that hold wherever it is put."""
+    file, folder = read_fleet_file(path), path.parent.absolute()
+    is_path = {
+        "scenario": file.scenario not in builtin_scenarios(),
+        "policy": "." in file.policy,
+        "plan": file.plan,
+    }
+    content = file.model_dump(exclude_none=True)
+    return content | {key: str(folder / content[key]) for key in is_path if is_path[key]}
 
 
 def load_fleet(path: Path) -> Fleet:
@@ -125,7 +152,34 @@ def load_fleet(path: Path) -> Fleet:
         raise InputError(f"{path}: scenario: an autopilot needs slot_s of at most {_LONGEST_SLOT_S:g} s")
     _check_origin(path, file.origin, scenario)
     policy = beside(file.policy) if "." in file.policy else file.policy or default_policy(file.scenario)
-    return Fleet(file, scenario.updated(_overrides(file), str(path)), policy, autopilots)
+    fence_m, no_fly_m = _airspace_m(path, file)
+    airspace = {"safety.fence_m": fence_m, "safety.no_fly_m": scenario.safety.no_fly_m + no_fly_m}
+    fleet = Fleet(file, scenario.updated(_overrides(file) | airspace, str(path)), policy, autopilots)
+    for (low_m, first), (high_m, second) in pairwise(
+        sorted((fleet.return_altitude_m(k), k) for k in autopilots)
+    ):
+        if high_m - low_m < fleet.apart_m:
+            raise InputError(
+                f"{path}: UAVs {first} and {second} would return at {low_m:g} and {high_m:g} m; "
+                f"keep their return_altitude_m {fleet.apart_m:g} m apart"
+            )
+    return fleet
+
+
+def _airspace_m(path: Path, file: FleetFile) -> tuple[Corners, tuple[Corners, ...]]:
+    frame = Frame((file.origin.latitude_deg, file.origin.longitude_deg), True, "the origin")
+    plan = path.parent / file.plan if file.plan else None
+    try:
+        other_fence_m, zones_m = airspace_m(frame, file.fence_deg, file.no_fly_deg, plan)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    if file.fence_m and other_fence_m:
+        raise InputError(f"{path}: fence_m: {plan} has a fence too; remove one of the two")
+    if not (fence_m := file.fence_m or other_fence_m):
+        raise InputError(
+            f"{path}: plan: {plan} has no inclusion fence; draw one, or give fence_m or fence_deg"
+        )
+    return fence_m, file.no_fly_m + zones_m
 
 
 def _check_origin(path: Path, origin: Origin, scenario: Scenario) -> None:
@@ -146,7 +200,7 @@ def _check_origin(path: Path, origin: Origin, scenario: Scenario) -> None:
 
 def _overrides(file: FleetFile) -> dict[str, Any]:
     limits = file.limits.model_dump(exclude_none=True)
-    values = {"uavs.count": len(file.uavs), "safety.fence_m": file.corners_m()}
+    values = {"uavs.count": len(file.uavs)}
     for section, keys in (
         ("uavs", ("speed_mps", "climb_mps", "acceleration_mps2", "altitude_m")),
         ("safety", ("separation_m", "battery_reserve")),

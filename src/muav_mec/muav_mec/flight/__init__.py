@@ -1,1 +1,1 @@
-"""Real vehicles: the fleet file, the MAVLink link, who steers, and the pre-flight test. Needs no ROS."""
+"""Real vehicles: the MAVLink link, who steers, the pre-flight test and rehearsals. Needs no ROS."""

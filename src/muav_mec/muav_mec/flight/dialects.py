@@ -1,77 +1,65 @@
-"""Where ArduPilot (Copter 4.5) and PX4 (1.14 and later) differ, from their sources."""
+"""Where ArduCopter (4.5 and later) and PX4 (1.15 and later) differ, from their sources."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from muav_mec.config.fleet_file import Limits
-
-
-class Rule(NamedTuple):
-    """A demand on the autopilot's own settings, which must protect the flight if this software fails."""
-
-    names: tuple[str, ...]
-    holds: Callable[..., bool]  # Of the parameters' values.
-    mend: str
+Mode = tuple[int, int]  # Main mode and sub-mode, as MAV_CMD_DO_SET_MODE takes them.
 
 
 class Dialect(NamedTuple):
     autopilot: int  # MAV_AUTOPILOT
-    steered_mode: tuple[int, int]  # Main mode and sub-mode, as MAV_CMD_DO_SET_MODE takes them.
-    landing_mode: tuple[int, int]
-    mode_of: Callable[[int], tuple[int, int]]  # From a heartbeat's custom_mode.
+    steered_mode: Mode
+    landing_mode: Mode
+    # The mode that the autopilot enters, as a failsafe, when setpoints cease, and leaves when they return.
+    timeout_mode: Mode | None
+    free_modes: Mapping[Mode, str]  # A vehicle may be handed over in these. Any other has a plan of its own.
+    other_modes: Mapping[Mode, str]
+    mode_of: Callable[[int], Mode]  # From a heartbeat's custom_mode.
     whole_number: Callable[[float], float]  # From an integer parameter's param_value.
-    rules: Callable[[Limits], list[Rule]]
+    estimator_message: str
+    glitch_flag: int  # In that message's flags.
+    streams_heartbeats: bool  # Else each one beyond one a second has to be asked for.
+    counts_charge: bool  # From 100% at each boot, whatever the pack holds.
+    lifts_by_setpoint: bool  # Else it needs MAV_CMD_NAV_TAKEOFF, which a setpoint would cancel.
+
+    def name_of(self, mode: Mode) -> str:
+        return self.free_modes.get(mode) or self.other_modes.get(mode) or "{}.{}".format(*mode)
 
 
-def _ardupilot_rules(limits: Limits) -> list[Rule]:
-    def bounded(types: float, radius_m: float, points: float) -> bool:
-        circle, polygon = int(types) & 2 and radius_m > 0, int(types) & 4 and points > 0
-        return bool(int(types) & 1 and (circle or polygon))
-
-    timeout_s, acceleration = limits.setpoint_timeout_s, limits.acceleration_mps2
-    return [
-        Rule(("FENCE_ENABLE",), lambda on: on == 1, "set it to 1"),
-        Rule(
-            ("FENCE_TYPE", "FENCE_RADIUS", "FENCE_TOTAL"),
-            bounded,
-            "fence the altitude, and a circle or polygon",
-        ),
-        Rule(("FENCE_ACTION",), lambda action: action > 0, "choose an action other than reporting"),
-        Rule(("GUID_TIMEOUT",), lambda value: value <= timeout_s + 1e-6, f"set it to at most {timeout_s:g}"),
-        Rule(("BATT_FS_LOW_ACT",), lambda action: action in (1, 2, 3, 4, 6), "choose to land or return"),
-        Rule(("BATT_LOW_VOLT", "BATT_LOW_MAH"), lambda *levels: max(levels) > 0, "set one of them"),
-        Rule(("FS_THR_ENABLE",), lambda action: action > 0, "choose an action for the loss of the radio"),
-        Rule(("FS_EKF_ACTION", "FS_EKF_THRESH"), lambda *values: min(values) > 0, "set both above 0"),
-        Rule(
-            ("WPNAV_ACCEL",),
-            lambda cm: cm >= 100 * acceleration,
-            f"set it to at least {100 * acceleration:g}",
-        ),
-    ]
-
-
-def _px4_rules(limits: Limits) -> list[Rule]:
-    timeout_s, acceleration = limits.setpoint_timeout_s, limits.acceleration_mps2
-    return [
-        Rule(("GF_ACTION",), lambda action: action in (2, 3, 5), "choose to hold, return or land"),
-        Rule(("GF_MAX_HOR_DIST", "GF_MAX_VER_DIST"), lambda *sizes: min(sizes) > 0, "set both above 0"),
-        Rule(("COM_OF_LOSS_T",), lambda value: value <= timeout_s + 1e-6, f"set it to at most {timeout_s:g}"),
-        Rule(("COM_OBL_RC_ACT",), lambda action: action in (3, 4, 5), "choose to hold, return or land"),
-        Rule(("COM_LOW_BAT_ACT",), lambda action: action in (2, 3), "choose to land or return"),
-        Rule(("NAV_RCL_ACT",), lambda action: action in (1, 2, 3), "choose to hold, return or land"),
-        Rule(("MPC_ACC_HOR_MAX",), lambda most: most >= acceleration, f"set it to at least {acceleration:g}"),
-    ]
+def _numbered(**modes: int) -> dict[Mode, str]:
+    return {(number, 0): name for name, number in modes.items()}
 
 
 DIALECTS = {
-    "ardupilot": Dialect(3, (4, 0), (9, 0), lambda mode: (mode, 0), float, _ardupilot_rules),  # GUIDED, LAND
+    "ardupilot": Dialect(
+        autopilot=3,
+        steered_mode=(4, 0),
+        landing_mode=(9, 0),
+        timeout_mode=None,
+        free_modes=_numbered(STABILIZE=0, ALT_HOLD=2, GUIDED=4, LOITER=5, POSHOLD=16, BRAKE=17),
+        other_modes=_numbered(ACRO=1, AUTO=3, RTL=6, CIRCLE=7, LAND=9, SMART_RTL=21, AUTO_RTL=27),
+        mode_of=lambda mode: (mode, 0),
+        whole_number=float,
+        estimator_message="EKF_STATUS_REPORT",
+        glitch_flag=1 << 15,
+        streams_heartbeats=True,
+        counts_charge=True,
+        lifts_by_setpoint=False,
+    ),
     "px4": Dialect(
         autopilot=12,
-        steered_mode=(6, 0),  # Offboard
+        steered_mode=(6, 0),
         landing_mode=(4, 6),
+        timeout_mode=(4, 3),
+        free_modes=_numbered(MANUAL=1, ALTITUDE=2, POSITION=3, OFFBOARD=6, STABILIZED=7) | {(4, 3): "HOLD"},
+        other_modes={(4, 2): "TAKEOFF", (4, 4): "MISSION", (4, 5): "RETURN", (4, 6): "LAND", (5, 0): "ACRO"},
         mode_of=lambda mode: (mode >> 16 & 0xFF, mode >> 24),
         whole_number=lambda value: struct.unpack("<i", struct.pack("<f", value))[0],  # Sent bit for bit.
-        rules=_px4_rules,
+        estimator_message="ESTIMATOR_STATUS",
+        glitch_flag=1 << 10,
+        streams_heartbeats=False,
+        counts_charge=False,
+        lifts_by_setpoint=True,
     ),
 }

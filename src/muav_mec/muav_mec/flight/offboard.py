@@ -1,108 +1,273 @@
-"""Steers a real vehicle, through the safety filter and subject to the operator and the pilot."""
+"""Steers a real vehicle, through the safety filter and subject to operator, pilot and failsafes."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 
-from muav_mec.config.airspace import fence_through
-from muav_mec.config.scenario import Scenario
+from muav_mec.config.fleet_file import Fleet
+from muav_mec.flight import pads
+from muav_mec.flight.alarms import Alarms
 from muav_mec.flight.authority import Authority, Control
 from muav_mec.flight.autopilot import Autopilot
+from muav_mec.flight.guidance import Guidance
+from muav_mec.flight.inspection import Inspection
+from muav_mec.flight.link import mavlink
 from muav_mec.flight.log import FlightLog
+from muav_mec.flight.orders import Word
+from muav_mec.flight.peers import Peers, Pose
 from muav_mec.model.arrays import Array
-from muav_mec.safety.braking import Margins
-from muav_mec.safety.controller import SafetyController
-from muav_mec.safety.half_spaces import PeerStates
-from muav_mec.safety.homing import Phase
+from muav_mec.safety.braking import FRESH_S
 
 SETPOINT_S = 0.04
+SLOT_SHARE = 0.3  # For a UAV's work and for the server's, each; the rest is the network's.
+OUTAGE_S = 2.0  # After a longer one, only the operator sets the vehicle moving again.
+
+_REPEAT_S = 1.0  # Of a command to the autopilot that it has not accepted.
+_CLAIM_S = 1.0  # A take-off is announced for so long, so that two neighbours cannot both begin.
+_LIFT_M = 3.0  # Up to which the autopilot takes off by itself. We steer from 1 m below.
+_BLOCKED_S = 10.0
+_WATCH_S = 0.2
+_NAMES = {Word.STEER: "steering", Word.HOME: "returning", Word.LAND: "landing"}
 
 
-class OffboardController(SafetyController):
+class OffboardController:
     """Setpoints leave only from `tick`, so a process that hangs trips the autopilot's own timeout."""
 
-    def __init__(
-        self, scenario: Scenario, margins: Margins, uav: int, autopilot: Autopilot, log: FlightLog
-    ) -> None:
-        super().__init__(scenario, margins, uav, np.zeros(3))
-        self.autopilot, self.log, self.authority = autopilot, log, Authority()
-        self._wanted_mps, self._wanted_s = np.zeros(3), -math.inf
+    def __init__(self, fleet: Fleet, uav: int, folder: Path) -> None:
+        self.fleet, self.uav = fleet, uav
+        self.autopilot, self.log = Autopilot(fleet, uav), FlightLog(folder, uav)
+        self.peers = Peers(uav, fleet.scenario.uavs.count, fleet.autopilots)
+        self.guidance = Guidance(fleet, uav, self.autopilot)
+        self.alarms = Alarms(fleet, self.autopilot, self.peers)
+        self.authority, self.is_stopped = Authority(), False
+        self.waits_for = ""  # What holds up a take-off or a landing.
+        self._inspection: Inspection | None = None
+        self._claim_m: tuple[float, float] | None = None
+        self._asked: tuple[Control, float] = (Control.STARTING, -math.inf)
+        self._sound_s = self._watched_s = -math.inf
+        self._claimed_s = self._blocked_s = math.inf
+        self._pad_m, self._has_been_in_band = np.zeros(3), False
 
     @property
-    def battery_j(self) -> float:
-        share = self.autopilot.battery_share
-        return self._scenario.uavs.battery_j * (1 if share is None else share)
-
-    def has_pose(self, now_s: float) -> bool:
-        return now_s - self.autopilot.pose_s <= self._margins.fresh_s and self.autopilot.is_heard(now_s)
-
-    def is_stale(self, now_s: float) -> bool:
-        return now_s - self._wanted_s > self._margins.fresh_s or not self.has_pose(now_s)
+    def control(self) -> str:
+        """What the node is doing with the vehicle, in a word."""
+        if self.authority.control is not Control.ENGAGED:
+            return "landing" if self.authority.control is Control.RELEASING else self.authority.control.value
+        if self.guidance.goal in (Word.TAKEOFF, Word.HOLD):
+            return "holding" if self._has_been_in_band else "climbing"
+        return _NAMES[self.guidance.goal]
 
     def want(self, velocity_mps: Array, now_s: float) -> None:
-        self._wanted_mps, self._wanted_s = velocity_mps, now_s
+        """The policy's wish."""
+        self._end_after_outage(now_s)  # First, as a node that has stalled takes messages before its tick.
+        self.guidance.wanted_mps, self.guidance.wanted_s = velocity_mps, now_s
 
-    def hindrance(self, now_s: float) -> str | None:
-        """Why the operator cannot hand over now."""
-        autopilot, fence = self.autopilot, fence_through(self._scenario.fence_m)
-        if not autopilot.is_heard(now_s):
-            return f"the autopilot is not heard: {autopilot.link.fault}"
-        if self.authority.control is Control.YIELDED:
-            return "the mode was changed on the vehicle; land and disarm before handing over again"
-        if not (autopilot.armed and autopilot.in_air):
-            return "the vehicle is not flying; arm it and finish the take-off first"
-        if not self.has_pose(now_s) or autopilot.home_m is None:
-            return "the autopilot has no position or no home"
-        if autopilot.battery_share is None:
-            return "the autopilot does not know its battery's charge"
-        if fence.room_m(np.array([autopilot.position_m[:2], autopilot.home_m])).min() < 0:
-            return "the vehicle or its home is outside the fence"
-        return None
+    def take_over(self, goal: Word, now_s: float) -> None:
+        """From the ground or the pilot. The way home and a landing need no pre-flight test."""
+        self.authority = self.authority.begin(goal is Word.TAKEOFF, now_s)
+        is_tested = goal not in (Word.HOME, Word.LAND)
+        self._inspection = Inspection(self.fleet, self.uav, self.autopilot) if is_tested else None
+        self._claimed_s, self._has_been_in_band = math.inf, False
+        self.guidance.aim(goal)
 
-    def steer(self, now_s: float) -> str | None:
-        """The operator hands over. Returns why not, if so."""
-        if not (hindrance := self.hindrance(now_s)):
-            if self.authority.control is Control.WAITING:
-                self.launch_from(np.array(self.autopilot.home_m))
-            self.authority = self.authority.told_to_steer(self.autopilot.mode, now_s)
-        return hindrance
+    def call_off(self, reason: str, now_s: float) -> None:
+        # The command to arm may be on its way. An autopilot that has lifted off meanwhile refuses this one.
+        if self.authority.control in (Control.ARMING, Control.LIFTING) and self.autopilot.beat.on_ground:
+            self.autopilot.link.command(mavlink.MAV_CMD_COMPONENT_ARM_DISARM, 0)
+        self.authority = self.authority.called_off(now_s, reason)
 
-    def hold(self) -> None:
-        self.authority = self.authority.told_to_hold()
+    def pose(self, now_s: float) -> Pose:
+        autopilot, authority = self.autopilot, self.authority
+        is_ours = authority.steers or authority.control is Control.LIFTING
+        return Pose(
+            autopilot.position_m,
+            autopilot.velocity_mps,
+            disarmed=not autopilot.beat.armed,
+            on_ground=autopilot.beat.on_ground,
+            piloted=not (autopilot.beat.on_ground or is_ours),
+            queued=authority.control is Control.CHECKING and authority.from_ground,
+            doubt_m=autopilot.doubt.beyond_m(self.fleet.file.limits.position_error_m),
+            claim_m=self._claim_m,
+            hears=self.peers.hears(now_s),
+        )
 
     def tick(self, now_s: float) -> None:
         autopilot, before = self.autopilot, self.authority.control
-        for mode in autopilot.poll(now_s) or [autopilot.mode]:
-            self.authority = self.authority.seeing(
-                mode, autopilot.dialect.steered_mode, autopilot.armed, now_s
-            )
-        control, stale, command_mps = self.authority.control, self.is_stale(now_s), np.zeros(3)
-        if control is Control.STEERING and not stale:
-            command_mps = self.command_mps(self._wanted_mps, self.battery_j, now_s)
-            if self.phase is Phase.AT_HOME:
-                autopilot.ask_for_mode(autopilot.dialect.landing_mode)
-        if self.authority.commands:
-            autopilot.fly(command_mps)
-        if control is Control.ENGAGING and before is not control:
-            autopilot.ask_for_mode(autopilot.dialect.steered_mode)
-        if autopilot.armed:
-            self.log.add(
-                control, self.phase.name.lower(), stale, autopilot.battery_share or 0.0,
-                autopilot.position_m, autopilot.velocity_mps, self._wanted_mps, command_mps,
-            )  # fmt: skip
+        beats = autopilot.poll(now_s)
+        for beat in beats or [autopilot.beat] * (before is not Control.STARTING):
+            self.authority = self.authority.seeing(beat, autopilot.dialect, now_s)
+        if before is Control.ENGAGED and autopilot.beat.on_ground:
+            self.alarms.sound("ground contact", "the vehicle came down while it was steered")
+            self.authority = self.authority.to(Control.YIELDED, now_s, "the vehicle has touched the ground")
+
+        command_mps, self.waits_for = np.zeros(3), ""
+        if self.authority.control is Control.CHECKING:
+            self._check(now_s)
+        elif self.authority.control is Control.LIFTING:
+            command_mps = self._lift(now_s)
+        if self.authority.steers:
+            command_mps = self._steer(now_s)
+        elif self.authority.control is not Control.CHECKING or self._inspection:
+            self._sound_s = now_s
+            if self.authority.control is not Control.LIFTING:
+                self.guidance.forget_places()
+        if self.authority.is_idle:
+            self._claim_m = None
+        self._send(command_mps, now_s)
+        self._report(command_mps, now_s)
 
     def let_go(self) -> None:
         """Stop the vehicle now, which its own timeout would do only later."""
-        if self.authority.commands:
+        if self.authority.steers:
             self.autopilot.fly(np.zeros(3))
         self.autopilot.link.close()
+        self.log.close()
 
-    def _fleet(self, now_s: float) -> PeerStates:
-        """A vehicle's own pose is the autopilot's, whatever the network says."""
-        fleet, autopilot = super()._fleet(now_s), self.autopilot
-        # Peers avoid us by our beacon. If that does not come back, its age stays and the filter holds us.
-        fleet.position_m[0, self._uav], fleet.velocity_mps[0, self._uav] = (
-            autopilot.position_m,
-            autopilot.velocity_mps,
-        )
-        return fleet
+    def _check(self, now_s: float) -> None:
+        autopilot, failures = self.autopilot, []
+        if self._inspection:
+            if not self._inspection.poll(now_s):
+                return
+            failures = [text for passed, text in self._inspection.verdicts(now_s) if not passed]
+            nearest = self.peers.nearest(autopilot.position_m, now_s)
+            if nearest and nearest[1] < self.fleet.apart_m and not self.authority.from_ground:
+                failures.append(
+                    f"uav_{nearest[0]} is {nearest[1]:.0f} m away; first move {self.fleet.apart_m:g} m off"
+                )
+            self._inspection = None
+        cut_off = self.authority.from_ground and self.peers.why_cut_off(now_s)
+        if not cut_off:
+            self._sound_s = now_s
+        elif now_s - self._sound_s > OUTAGE_S:
+            failures.append(cut_off)
+        if failures:
+            more = f" (and {len(failures) - 1} more, which check lists)" * (len(failures) > 1)
+            self.call_off(failures[0] + more, now_s)
+        elif not self.authority.from_ground or (not cut_off and self._is_our_turn(now_s)):
+            self._pad_m = autopilot.position_m
+            self.guidance.aim(self.guidance.goal)  # The autopilot may have moved its home.
+            self.authority = self.authority.to(Control.LEADING_IN, now_s)
+
+    def _is_our_turn(self, now_s: float) -> bool:
+        pad_m, peers, apart_m = self.autopilot.position_m, self.peers.vehicles(now_s), self.fleet.apart_m
+        if (first := pads.goes_first(self.uav, pad_m, peers, apart_m)) is not None:
+            self._claim_m, self._claimed_s, self.waits_for = None, math.inf, f"uav_{first} to go first"
+            return False
+        self._claim_m, self._claimed_s = (pad_m[0], pad_m[1]), min(self._claimed_s, now_s)
+        if (peer := pads.over_pad(np.append(pad_m[:2], self.guidance.floor_m), peers, apart_m)) is not None:
+            self.waits_for = f"uav_{peer} to make way"
+        return peer is None and now_s - self._claimed_s > _CLAIM_S
+
+    def _lift(self, now_s: float) -> Array:
+        autopilot = self.autopilot
+        if not autopilot.beat.on_ground and autopilot.position_m[2] - self._pad_m[2] > _LIFT_M - 1:
+            self.authority = self.authority.to(Control.ENGAGED, now_s)
+            self.guidance.aim(self.guidance.goal)  # Home is where it armed.
+        return self.guidance.halting(np.array([0, 0, self.fleet.scenario.uavs.climb_mps]), now_s)
+
+    def _steer(self, now_s: float) -> Array:
+        autopilot, guidance = self.autopilot, self.guidance
+        self._end_after_outage(now_s)
+        if not autopilot.has_pose(now_s):
+            guidance.forget_places()
+            if guidance.goal is Word.LAND:
+                self._release(now_s)
+            return np.zeros(3)
+        self._has_been_in_band |= guidance.is_in_band
+        if cut_off := self.peers.why_cut_off(now_s):
+            self.alarms.sound("cut off", cut_off, now_s)
+            command_mps = guidance.halting(np.zeros(3), now_s)
+        else:
+            self._sound_s = now_s
+            self.peers.show(guidance.filter.peers, self.pose(now_s), now_s)
+            command_mps = guidance.command_mps(not self.is_stopped, now_s)
+            claim_m = guidance.filter.claim_m
+            self._claim_m = None if claim_m is None else (claim_m[0], claim_m[1])
+        if self.alarms.is_stuck(command_mps, now_s):
+            self.alarms.sound("ground contact", "the vehicle does not move as it is commanded, so it holds")
+            guidance.aim(Word.HOLD)
+        self._land_when_clear(now_s)
+        return command_mps
+
+    def _land_when_clear(self, now_s: float) -> None:
+        guidance, position_m = self.guidance, self.autopilot.position_m
+        if guidance.goal is Word.LAND:
+            self._claim_m = position_m[0], position_m[1]
+        below = pads.below(position_m, self.peers.vehicles(now_s), self.fleet.apart_m)
+        is_ready = guidance.is_over_landing_place(now_s)
+        if is_ready and below is None:
+            self._release(now_s)
+        # Waiting for a neighbour that is landing is in order.
+        is_queued = below is not None and self.peers.vehicles(now_s)[below].velocity_mps[2] < -0.2
+        self._blocked_s = min(self._blocked_s, now_s) if is_ready and not is_queued else math.inf
+        if below is not None and guidance.goal in (Word.HOME, Word.LAND):
+            self.waits_for = f"uav_{below} below it"
+        if not is_queued and max(now_s - self._blocked_s, guidance.filter.blocked_s(now_s)) > _BLOCKED_S:
+            nearest = self.peers.nearest(position_m, now_s)
+            by = f"; uav_{nearest[0]} is {nearest[1]:.0f} m away" if nearest else ""
+            self.alarms.sound("blocked", f"it gets no nearer to its landing{by}", now_s)
+
+    def _release(self, now_s: float) -> None:
+        if self.authority.control is Control.ENGAGED:
+            self.authority = self.authority.to(Control.RELEASING, now_s)
+
+    def _end_after_outage(self, now_s: float) -> None:
+        guidance = self.guidance
+        if self.authority.control is not Control.ENGAGED or guidance.is_battery_low:
+            return
+        if guidance.goal in (Word.STEER, Word.HOME) and now_s - self._sound_s > OUTAGE_S:
+            lost = "its position or its peers"
+        elif guidance.goal is Word.STEER and now_s - guidance.wanted_s > OUTAGE_S:
+            lost = "its tasks"
+        else:
+            return
+        self.alarms.sound("outage", f"it lost {lost}, and holds until the next order")
+        guidance.aim(Word.HOLD)
+
+    def _send(self, command_mps: Array, now_s: float) -> None:
+        autopilot, dialect, control = self.autopilot, self.autopilot.dialect, self.authority.control
+        lifts_itself = control is Control.LIFTING and not dialect.lifts_by_setpoint
+        if self.authority.streams and not lifts_itself:
+            autopilot.fly(command_mps)
+        values: tuple[float, ...]
+        if control in (Control.ENGAGING, Control.RELEASING):
+            mode = dialect.steered_mode if control is Control.ENGAGING else dialect.landing_mode
+            number, values = mavlink.MAV_CMD_DO_SET_MODE, (mavlink.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED, *mode)
+        elif control is Control.ARMING:
+            number, values = mavlink.MAV_CMD_COMPONENT_ARM_DISARM, (1,)
+        elif lifts_itself:
+            number, values = mavlink.MAV_CMD_NAV_TAKEOFF, (0, 0, 0, 0, 0, 0, _LIFT_M)
+        else:
+            self._asked = control, -math.inf
+            return
+        if self._asked[0] is not control:
+            self._asked = control, -math.inf
+        if self._asked[1] == -math.inf:
+            autopilot.results.pop(number, None)
+        # Only on the heels of a heartbeat, or it could undo a change of mode that is still unknown here.
+        is_due = now_s - self._asked[1] >= _REPEAT_S and autopilot.is_beat_new(now_s)
+        if is_due and autopilot.results.get(number) != mavlink.MAV_RESULT_ACCEPTED:
+            self._asked = control, now_s
+            autopilot.link.command(number, *values)
+
+    def _report(self, command_mps: Array, now_s: float) -> None:
+        autopilot, guidance = self.autopilot, self.guidance
+        if now_s - self._watched_s >= _WATCH_S:
+            self._watched_s = now_s
+            self.alarms.watch(self.authority.steers and self._has_been_in_band, now_s)
+        if autopilot.beat.armed:
+            nearest = None if autopilot.beat.on_ground else self.peers.nearest(autopilot.position_m, now_s)
+            is_stale = now_s - guidance.wanted_s > FRESH_S or not autopilot.has_pose(now_s)
+            self.log.add(
+                (
+                    self.control,
+                    guidance.filter.phase.name.lower(),
+                    int(is_stale),
+                    autopilot.battery_share or 0.0,
+                ),
+                (autopilot.position_m, autopilot.velocity_mps, guidance.wanted_mps, command_mps),
+                autopilot.place_deg,
+                autopilot.mode_name,
+                nearest[:2] if nearest else None,
+            )

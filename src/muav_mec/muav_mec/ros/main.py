@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,6 +58,9 @@ def main() -> int:
         return 2 if isinstance(error, InputError) else 1
     finally:
         rclpy.shutdown()
+    if node.starts_again and not stop.received:
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # As at the first start.
+        os.execv(sys.executable, sys.orig_argv)
     return 0
 
 

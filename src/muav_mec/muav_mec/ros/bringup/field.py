@@ -11,7 +11,7 @@ from muav_mec.ros.bringup.simulation import check_policy, rviz, tunings_of
 from muav_mec.ros.protocol import topics
 
 
-def describe_uav(options: UavOptions, report: Path | None = None) -> list[Program]:
+def describe_uav(options: UavOptions, report: Path | None = None, rehearsal: bool = False) -> list[Program]:
     shared = ScenarioParameters.of_fleet(options.fleet_file, options.seed)
     config = shared.config()
     if not 0 <= options.id < (uavs := config.scenario.uavs.count):
@@ -20,6 +20,7 @@ def describe_uav(options: UavOptions, report: Path | None = None) -> list[Progra
     name = topics.uav_name(options.id)
     prove_security(options.environment(), name)
     parameters = shared.model_dump() | {"uav_id": options.id, "log": options.log}
+    parameters |= {"purpose": "rehearsal"} if rehearsal else {}
     return [our_node(options, "uav", Role.MAIN, parameters, name, restarts=True)]
 
 

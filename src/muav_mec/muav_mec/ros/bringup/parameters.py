@@ -71,6 +71,9 @@ class PolicyParameters(RunParameters):
 class UavParameters(PolicyParameters):
     uav_id: int = Field(0, ge=0, lt=MAX_UAVS, description="The UAV's place in the fleet, from 0.")
     log: str = Field("flights", description="The folder for the flight logs of a UAV with an autopilot.")
+    purpose: Literal["flight", "rehearsal"] = Field(
+        "flight", description="flight; or rehearsal, where SIGUSR1 and SIGUSR2 turn the radio off and on."
+    )
 
 
 class SimulatorTuning(Section):

@@ -7,6 +7,7 @@ from muav_mec.config.fleet_file import Fleet
 from muav_mec.ros.protocol import topics
 
 OPERATOR = "operator"
+_ORDERS = (topics.COMMAND, topics.STEER, topics.CLEAR_PEER)
 _PARAMETER_SERVICES = (
     "describe_parameters", "get_parameter_types", "get_parameters", "list_parameters", "set_parameters",
     "set_parameters_atomically",
@@ -88,12 +89,15 @@ def _enclaves(fleet: Fleet) -> dict[str, tuple[str, _Rights]]:
         enclaves[own] = managed(
             f"{own}/uav",
             [f"{own}/{to_server}", f"{own}/{topics.COMMIT}", *reports.get(uav, [])],
-            [*broadcasts, *(f"{own}/{name}" for name in (topics.CHANNEL, topics.ENERGY, from_server))],
-            f"{own}/{topics.STEER}",
-            f"{own}/{topics.CLEAR_PEER}",
+            [
+                *broadcasts,
+                *(f"{own}/{name}" for name in (topics.CHANNEL, topics.ENERGY, from_server)),
+                *(topic for peer, (topic,) in reports.items() if peer != uav and uav in reports),
+            ],
+            *(f"{own}/{name}" for name in _ORDERS),
         )
     operated = ["simulator", "ground_server", *each("uav")]
     asked = [f"{name}/{service}" for name in operated for service in ("set_parameters", *_LIFECYCLE_SERVICES)]
     name, rights = node(OPERATOR, [], [topics.DIAGNOSTICS[1:], *onlooking])
-    enclaves[OPERATOR] = name, rights._replace(request=[*each(topics.STEER, topics.CLEAR_PEER), *asked])
+    enclaves[OPERATOR] = name, rights._replace(request=[*each(*_ORDERS), *asked])
     return enclaves

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from typing import IO, Any
 
 from muav_mec.ros.bringup.program import RESTART_S, Program, Role
 from muav_mec.ros.bringup.signals import StopSignals
@@ -36,14 +37,12 @@ class Supervisor:
         return self
 
     def __exit__(self, *_: object) -> None:
-        _end(self._running.values())
+        end(self._running.values())
 
     def finish_job(self) -> None:
         """Wait until the main program ends, the GUI closes or a signal comes. Then end it and the workers."""
         self._watch()
-        _end(
-            process for program, process in self._running.items() if program.role in (Role.MAIN, Role.WORKER)
-        )
+        end(process for program, process in self._running.items() if program.role in (Role.MAIN, Role.WORKER))
 
     def wait_for_gui(self) -> None:
         guis = [process for program, process in self._running.items() if program.role is Role.GUI]
@@ -69,16 +68,21 @@ class Supervisor:
             time.sleep(_POLL_S)
 
     def _start(self, program: Program) -> subprocess.Popen[bytes]:
-        return subprocess.Popen(
-            program.command,
-            env=self._environment,
-            stdin=subprocess.DEVNULL,
-            stdout=sys.stderr,  # Standard output is for the results.
-            process_group=0,  # Ctrl-C then reaches only us, and we end the others in order.
-        )
+        return start(program, self._environment, sys.stderr)  # Standard output is for the results.
 
 
-def _end(processes: Iterable[subprocess.Popen[bytes]]) -> None:
+def start(program: Program, environment: Mapping[str, str], output: IO[Any]) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        program.command,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        process_group=0,  # Ctrl-C then reaches only us, and we end the others in order.
+    )
+
+
+def end(processes: Iterable[subprocess.Popen[bytes]]) -> None:
     processes = list(processes)
     for process in processes:
         process.send_signal(signal.SIGTERM)

@@ -46,7 +46,7 @@ class BaseNode(Node, Generic[ParametersT]):
             )
             values[key] = self.declare_parameter(key, field.default, about).value
         self.settings = validate(kind, values, "parameters")
-        self.done, self.keeps_time = False, True
+        self.done, self.starts_again, self.keeps_time = False, False, True
         self._failure = ""
         self._steady_timers: list[Timer] = []
 

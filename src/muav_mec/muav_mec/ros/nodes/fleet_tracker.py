@@ -6,10 +6,12 @@ from collections.abc import Collection
 import numpy as np
 from muav_mec_msgs import msg
 
+from muav_mec.config.geofence import geofence_of
 from muav_mec.model.mobility import confine
 from muav_mec.model.parameters import parameters
 from muav_mec.model.simulator import Simulator
 from muav_mec.ros.protocol import convert
+from muav_mec.safety.braking import FRESH_S
 
 SILENT_SLOTS = 6  # With no commit. Twice what a UAV waits for the server before it commits alone.
 
@@ -24,6 +26,8 @@ class FleetTracker:
             world.state.uav_velocity_mps[0].copy(),
         )
         self._battery_j, self._reported_s = np.zeros(uavs), np.full(uavs, -np.inf)
+        self._airborne: set[int] = set()
+        self.least: dict[str, float | None] = dict.fromkeys(("least_separation_m", "least_fence_distance_m"))
 
     @property
     def silent(self) -> list[int]:
@@ -33,6 +37,21 @@ class FleetTracker:
         self._position_m[uav] = convert.from_xyz(report.position_m)
         self._velocity_mps[uav] = convert.from_xyz(report.velocity_mps)
         self._battery_j[uav], self._reported_s[uav] = report.battery_j, time.monotonic()
+        (self._airborne.discard if report.on_ground else self._airborne.add)(uav)
+
+    def note_distances(self) -> None:
+        """Of the UAVs that are in the air, and heard."""
+        flying = [uav for uav, misses in enumerate(self._misses) if not misses and uav not in self._real]
+        flying += [uav for uav in self._airborne if time.monotonic() - self._reported_s[uav] <= FRESH_S]
+        if not flying:
+            return
+        position_m = self._position_m[flying]
+        between_m = np.linalg.norm(position_m[:, None] - position_m, axis=-1)[np.triu_indices(len(flying), 1)]
+        to_fence_m = geofence_of(self._world.scenario).clearance_m(position_m)
+        for name, distances_m in zip(self.least, (between_m, to_fence_m), strict=True):
+            if distances_m.size:
+                least_m = self.least[name]
+                self.least[name] = float(distances_m.min(initial=np.inf if least_m is None else least_m))
 
     def note_commits(self, uavs: Collection[int]) -> None:
         """After the slot has been played. A simulated UAV's commit stands for its beacon."""

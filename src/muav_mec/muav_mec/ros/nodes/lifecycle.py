@@ -1,6 +1,7 @@
 """The nodes that take part in slots: a lifecycle, diagnostics, and the scenario's faults."""
 
 import contextlib
+import os
 import sched
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -11,6 +12,7 @@ from lifecycle_msgs.srv import ChangeState
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import LifecycleNodeMixin, LifecycleState, TransitionCallbackReturn
 
+from muav_mec.ros.bringup.network import addresses
 from muav_mec.ros.bringup.parameters import RunParameters
 from muav_mec.ros.bringup.signals import StopSignals
 from muav_mec.ros.nodes.base import KEPT, LOSSY, NEWEST, BaseNode
@@ -31,10 +33,12 @@ class ManagedNode(LifecycleNodeMixin, BaseNode[ParametersT]):
     """Everything is loaded and checked at the start. Only an active node takes part in slots."""
 
     def __init__(self, name: str, kind: type[ParametersT]) -> None:
+        self.addresses = addresses()  # Before DDS looks for them.
         BaseNode.__init__(self, name, kind)
         LifecycleNodeMixin.__init__(self)
         self.config = self.settings.config()
         self.scenario, self.is_active = self.config.scenario, False
+        self.has_radio = True  # Only a rehearsal turns it off.
         self.fault_injector = FaultInjector(
             self.config.faults, self.scenario.slot_s, f"{self.settings.seed} {self._title}"
         )
@@ -44,6 +48,8 @@ class ManagedNode(LifecycleNodeMixin, BaseNode[ParametersT]):
         self._delay_timer = self.create_steady_timer(1.0, self._run_delayed, autostart=False)
         self._put_off: dict[str, Callable[[], None]] = {}
         self.create_steady_timer(1.0, self._report_health)
+        if self.config.fleet and os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") != "LOCALHOST":
+            self.create_steady_timer(1.0, self._watch_network)
         for service in self.services:
             if service.srv_type is ChangeState:
                 service.callback = _refusing_the_impossible(service.callback)
@@ -54,7 +60,7 @@ class ManagedNode(LifecycleNodeMixin, BaseNode[ParametersT]):
         """To a topic of the slots, which the faults `cut_by` interrupt."""
 
         def deliver(message: Any) -> None:
-            if not self.is_active:
+            if not (self.is_active and self.has_radio):
                 # A slot that waits for every node is sent only once. Any other is stale by then.
                 if not self.config.fleet:
                     self._put_off[topic] = partial(deliver, message)
@@ -67,6 +73,11 @@ class ManagedNode(LifecycleNodeMixin, BaseNode[ParametersT]):
 
         # Between computers, DDS would repair a loss seconds later and hold back newer slots until then.
         self.create_subscription(message_type, topic, deliver, LOSSY if self.config.fleet else NEWEST)
+
+    @property
+    def may_rejoin(self) -> bool:
+        """Whether nothing would be lost if the node started again."""
+        return True
 
     def health(self) -> Health:
         raise NotImplementedError
@@ -93,6 +104,11 @@ class ManagedNode(LifecycleNodeMixin, BaseNode[ParametersT]):
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
         self.is_active, self.done = False, True
         return TransitionCallbackReturn.SUCCESS
+
+    def _watch_network(self) -> None:
+        if self.may_rejoin and (new := addresses() - self.addresses):
+            self.get_logger().info(f"starts again, to use the new address {min(new)}")
+            self.done = self.starts_again = True
 
     def _after(self, delay_s: float, callback: Callable[[], None]) -> None:
         self._delayed.enter(delay_s, 0, callback)
@@ -126,7 +142,8 @@ class ManagedNode(LifecycleNodeMixin, BaseNode[ParametersT]):
             status=[DiagnosticStatus(level=level, name=self._title, message=trouble or "ok", values=values)]
         )
         report.header.stamp = self.get_clock().now().to_msg()
-        self._diagnostics.publish(report)
+        if self.has_radio:
+            self._diagnostics.publish(report)
 
 
 def _refusing_the_impossible(change_state: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:

@@ -1,5 +1,6 @@
 """One drone: decides from what it alone can see, and commits its part of each slot."""
 
+import signal
 import time
 from functools import partial
 from pathlib import PurePosixPath
@@ -13,7 +14,7 @@ from muav_mec.ros.bringup.parameters import UavParameters
 from muav_mec.ros.bringup.signals import StopSignals
 from muav_mec.ros.nodes.lifecycle import Health
 from muav_mec.ros.nodes.policy_node import PolicyNode
-from muav_mec.ros.nodes.steering import AutopilotSteering, SimulatedSteering
+from muav_mec.ros.nodes.steering import SimulatedSteering, Steering
 from muav_mec.ros.nodes.uav_leases import LeaseClient
 from muav_mec.ros.nodes.uav_slot import Inputs, SlotClient
 from muav_mec.ros.protocol import topics
@@ -27,6 +28,14 @@ def _client_class(uses_leases: bool) -> type[SlotClient]:
     from muav_mec.ros.nodes.uav_exchange import ExchangeClient  # It loads the fallback's compiled code.
 
     return ExchangeClient
+
+
+def _steering_class(is_real: bool) -> type[Steering]:
+    if not is_real:
+        return SimulatedSteering
+    from muav_mec.ros.nodes.autopilot_steering import AutopilotSteering  # It loads pymavlink and shapely.
+
+    return AutopilotSteering
 
 
 class UavNode(PolicyNode[UavParameters]):
@@ -47,11 +56,19 @@ class UavNode(PolicyNode[UavParameters]):
         for name, (message_type, topic) in inputs.items():
             self.subscribe(message_type, str(topic), partial(self._on_input, name), ("lose_uav", uav))
 
-        is_real = self.config.fleet and uav in self.config.fleet.autopilots
-        self._steering = (AutopilotSteering if is_real else SimulatedSteering)(self, own)
+        is_real = bool(self.config.fleet and uav in self.config.fleet.autopilots)
+        self._steering = _steering_class(is_real)(self, own)
+        if self.settings.purpose == "rehearsal":
+            for number in (signal.SIGUSR1, signal.SIGUSR2):
+                signal.signal(number, lambda got, _: setattr(self, "has_radio", got == signal.SIGUSR2))
         self._client = _client_class(self.policy.uses_leases)(self, own, self._steering)
         self._slot_s: float | None = None
         self._is_paced = False  # Else the slot waits for every node, however long that takes.
+
+    @property
+    def may_rejoin(self) -> bool:
+        has_tasks = self._slot_s is not None and time.monotonic() - self._slot_s < _TASKLESS_S
+        return self._steering.is_idle and not has_tasks
 
     def health(self) -> Health:
         metrics, warnings, errors = self._steering.health()

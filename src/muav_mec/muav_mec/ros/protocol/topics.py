@@ -20,7 +20,8 @@ COMMIT = "commit"
 ODOMETRY = "odom"
 BATTERY = "battery"
 VEHICLE = "vehicle"
-STEER = "steer"  # These two are services.
+COMMAND = "command"  # These three are services.
+STEER = "steer"
 CLEAR_PEER = "clear_peer"
 
 MAP_FRAME = "map"  # East, north, up, from the area's south-west corner.

@@ -1,0 +1,181 @@
+"""A rehearsal in real time: the processes of a flight on this computer, around simulated vehicles."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from muav_mec.config.fleet_file import Fleet, load_fleet, portable
+from muav_mec.flight.autopilot import Autopilot
+from muav_mec.flight.orders import Reply, Word
+from muav_mec.flight.preflight import inspect
+from muav_mec.flight.rehearsal.craft import Craft
+from muav_mec.flight.rehearsal.simulators import ArduCopter, Px4, Simulated
+from muav_mec.flight.rehearsal.stage import RehearsalError, Stage, in_real_time, pads_of
+from muav_mec.flight.rehearsal.vehicle import Vehicle
+from muav_mec.ros.bringup.field import describe_ground, describe_uav
+from muav_mec.ros.bringup.isolation import isolated_environment
+from muav_mec.ros.bringup.options import GroundOptions, UavOptions
+from muav_mec.ros.bringup.program import Program, Role
+from muav_mec.ros.bringup.supervisor import end, start
+from muav_mec.ros.nodes.operator import Operator, operating
+from muav_mec.ros.protocol import topics
+
+_START_S = 180.0
+_ANSWER_S = 20.0
+_NETWORK = {"open": "true", "discovery": "localhost"}
+
+
+class LiveStage(Stage):
+    def __init__(
+        self, fleet: Fleet, content: dict[str, Any], crafts: Sequence[Craft], wind_mps: float, folder: Path,
+        operator: Operator,
+    ) -> None:  # fmt: skip
+        """`content` is that of the fleet file, with the vehicles' links."""
+        super().__init__(fleet, crafts, wind_mps)
+        self._content, self._folder, self._operator = content, folder, operator
+        self._running: dict[str, subprocess.Popen[bytes]] = {}
+
+    def idle(self) -> None:
+        self._operator.spin_once()
+        self._watch()
+
+    def order(
+        self, word: Word, uavs: Sequence[int], until: Callable[[], bool] = lambda: False
+    ) -> Mapping[int, Reply]:
+        def tell(name: str, text: str) -> None:
+            print(f"{self.now_s:5.0f} s  {word}  {name}  {text}", file=sys.stderr)
+
+        def is_over() -> bool:
+            self._watch()
+            return until()
+
+        answers = self._operator.order(word, [topics.uav_name(uav) for uav in uavs], tell, is_over)
+        return {uav: Reply(*answer[1:]) for uav, answer in zip(uavs, answers, strict=True)}
+
+    def status(self, uav: int) -> str:
+        report = self._operator.reports.get(topics.uav_name(uav))
+        return report.message if report else ""
+
+    def restart_node(self, uav: int, **changes: Any) -> None:
+        self._start_node(uav, changes)
+        self._wait_for_nodes([uav])
+
+    def set_ground_station(self, is_on: bool) -> None:
+        if not is_on:
+            self._kill("simulator", "ground_server")
+            return
+        self._start_ground_station()
+        self._wait_for_nodes(self.uavs)
+
+    def set_radio(self, uav: int, is_on: bool) -> None:
+        self._running[topics.uav_name(uav)].send_signal(signal.SIGUSR2 if is_on else signal.SIGUSR1)
+
+    def begin(self) -> None:
+        """Start the simulators, set the parameters that `check` asks for, and start the nodes."""
+        for uav, craft in enumerate(self.crafts):
+            if isinstance(craft, Simulated):
+                self._launch(Program(f"autopilot_{uav}", Role.WORKER, craft.command))
+        self.wait_for("the autopilots", lambda: all(craft.is_ready for craft in self.crafts), _START_S)
+        for uav, craft in enumerate(self.crafts):
+            autopilot = Autopilot(self.fleet, uav)
+            with closing(autopilot.link):
+                wanted = inspect(self.fleet, uav, autopilot, _START_S).wanted()
+            if wanted is None:
+                raise RehearsalError(f"uav_{uav} does not tell its home and its parameters")
+            for name, value in wanted.items():
+                craft.set_parameter(name, value)
+            print(
+                f"uav_{uav}: sets",
+                ", ".join(f"{name} {value:g}" for name, value in wanted.items()),
+                file=sys.stderr,
+            )
+        self._start_ground_station()
+        for uav in self.uavs:
+            self._start_node(uav, {})
+        self._wait_for_nodes(self.uavs)
+
+    def close(self) -> None:
+        end(self._running.values())
+
+    def _start_node(self, uav: int, changes: Mapping[str, Any]) -> None:
+        name = topics.uav_name(uav)
+        self._kill(name)
+        values = {"fleet": self._write(name, changes), "id": uav, "log": str(self._folder), **_NETWORK}
+        self._launch(*describe_uav(UavOptions.model_validate(values), rehearsal=True))
+
+    def _start_ground_station(self) -> None:
+        values = {"fleet": self._write("fleet", {}), "rviz": "false", "markers": "false", **_NETWORK}
+        self._launch(*describe_ground(GroundOptions.model_validate(values), self._folder / "report.json"))
+
+    def _wait_for_nodes(self, uavs: Sequence[int]) -> None:
+        def is_up(uav: int) -> bool:
+            report = self._operator.reports.get(topics.uav_name(uav))
+            return bool(report and "z_m" in report.values and "tasks" not in report.message)
+
+        self.wait(0.2)  # For the last words of a node that was killed.
+        self._operator.reports.clear()
+        self.wait_for("the nodes", lambda: all(map(is_up, uavs)), _START_S)
+
+    def _write(self, name: str, changes: Mapping[str, Any]) -> str:
+        (path := self._folder / f"{name}.yaml").write_text(
+            json.dumps(self._content | dict(changes), indent=1)
+        )
+        return str(path)
+
+    def _launch(self, *programs: Program) -> None:
+        for program in programs:
+            with (self._folder / f"{program.name}.txt").open("ab") as output:
+                self._running[program.name] = start(program, os.environ, output)
+
+    def _kill(self, *names: str) -> None:
+        for process in (self._running.pop(name) for name in names if name in self._running):
+            process.kill()
+            process.wait()
+
+    def _watch(self) -> None:
+        for name, process in self._running.items():
+            if process.poll() is not None:
+                raise RehearsalError(f"{name} has ended; see {self._folder / name}.txt")
+
+
+@contextmanager
+def rehearsing(
+    path: Path, folder: Path, wind_mps: float, arducopter: Path | None, px4: Path | None
+) -> Iterator[LiveStage]:
+    """Whatever links the fleet file names, only simulated vehicles are reached, and only this computer."""
+    fleet, crafts = load_fleet(path), list[Craft]()
+    content, origin = portable(path), fleet.file.origin
+    os.environ |= isolated_environment() | {"ROS_SECURITY_ENABLE": "false"}
+    content["ros_domain_id"] = int(os.environ["ROS_DOMAIN_ID"])
+    with ExitStack() as stack:
+        for uav, pad_m in enumerate(pads_of(fleet)):
+            kind = fleet.autopilots[uav].kind if uav in fleet.autopilots else "ardupilot"
+            if arducopter and (kind == "ardupilot" or not px4):
+                crafts.append(ArduCopter(arducopter, _made(folder, uav), origin, pad_m, uav))
+            elif px4:
+                crafts.append(Px4(px4, _made(folder, uav), origin, pad_m, uav))
+            else:
+                crafts.append(Vehicle(kind, origin, pad_m, uav + 1))
+            stack.callback(crafts[uav].close)
+        content["uavs"] = [
+            fleet.member(uav).model_dump(exclude_none=True, exclude={"battery_cells"})
+            | {"autopilot": {"kind": craft.kind, "link": craft.link, "system_id": uav + 1}}
+            for uav, craft in enumerate(crafts)
+        ]
+        (folder / "fleet.yaml").write_text(json.dumps(content, indent=1))
+        operator = stack.enter_context(operating(range(len(crafts)), _ANSWER_S))
+        stage = LiveStage(load_fleet(folder / "fleet.yaml"), content, crafts, wind_mps, folder, operator)
+        stack.enter_context(in_real_time(stage.step))
+        stack.callback(stage.close)
+        yield stage
+
+
+def _made(folder: Path, uav: int) -> Path:
+    (own := folder / f"autopilot_{uav}").mkdir()
+    return own
