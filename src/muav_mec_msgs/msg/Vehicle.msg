@@ -1,5 +1,5 @@
 # What a UAV with an autopilot tells its peers and the source of tasks, in the map frame.
-# Sent 25 times a second while its position is valid.
+# Sent 12.5 times a second while its position is valid.
 
 geometry_msgs/Point position_m
 geometry_msgs/Vector3 velocity_mps

@@ -15,6 +15,7 @@ from muav_mec.safety.homing import Phase
 
 _ABOVE_FLOOR_M = 2.0  # Of a take-off's end, beyond the position's error.
 _STILL_MPS = 0.5
+_BATTERY_S = 1.0
 _OVER_PAD_M, _CENTRING_S = 1.0, 15.0
 
 
@@ -32,7 +33,7 @@ class Guidance:
         self.wanted_mps, self.wanted_s = np.zeros(3), -math.inf
         self._hold: Anchor | None = None  # Where the operator wants it, which the filter may overrule.
         self._halt: Anchor | None = None  # Where the filter has stopped it.
-        self._arrived_s = math.inf
+        self._arrived_s, self._looked_s = math.inf, -math.inf
 
     @property
     def battery_j(self) -> float:
@@ -71,7 +72,10 @@ class Guidance:
     def command_mps(self, may_turn_home: bool, now_s: float) -> Array:
         """The filter must have been told of the fleet."""
         follows = self.goal is Word.STEER and now_s - self.wanted_s <= FRESH_S
-        if self.goal is Word.HOME or follows or (may_turn_home and self.goal is not Word.LAND):
+        # Only the filter's step for a policy looks at the battery, so a hold takes one now and then.
+        looks = may_turn_home and self.goal is not Word.LAND and now_s - self._looked_s >= _BATTERY_S
+        if self.goal is Word.HOME or follows or looks:
+            self._looked_s = now_s
             command_mps = self.filter.command_mps(self.wanted_mps * follows, self.battery_j, now_s)
             if self.filter.phase is not Phase.FOLLOWING and self.goal is not Word.HOME:
                 self.goal, self.is_battery_low = Word.HOME, True

@@ -22,6 +22,8 @@ from muav_mec.ros.nodes.policy_node import PolicyNode
 from muav_mec.ros.nodes.steering import Steering
 from muav_mec.ros.protocol import poses, topics
 
+_POSE_S = 1.5 * SETPOINT_S  # With every second setpoint, as each pose goes to every peer.
+
 
 class AutopilotSteering(Steering):
     """The velocity in a grant is never flown: only the policy on this computer steers."""
@@ -36,6 +38,7 @@ class AutopilotSteering(Steering):
         for peer in fleet.autopilots.keys() - {self._uav}:
             topic = own.parent / topics.of_uav(peer, topics.VEHICLE)
             node.create_subscription(msg.Vehicle, str(topic), partial(self._on_pose, peer), LOSSY)
+        self._told_s = 0.0
         node.create_steady_timer(SETPOINT_S, self._tick)
 
     @property
@@ -112,7 +115,8 @@ class AutopilotSteering(Steering):
         if controller.control != before:
             why = f", as {controller.authority.reason}" * bool(controller.authority.reason)
             self._node.get_logger().info(f"control: {controller.control}{why}")
-        if autopilot.has_pose(now_s) and self._node.has_radio:
+        if autopilot.has_pose(now_s) and self._node.has_radio and now_s - self._told_s >= _POSE_S:
+            self._told_s = now_s
             age_s = now_s - autopilot.pose_s
             self._poses.publish(
                 poses.to_message(controller.pose(now_s), age_s, controller.guidance.battery_j)

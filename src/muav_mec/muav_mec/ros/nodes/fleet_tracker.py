@@ -26,6 +26,7 @@ class FleetTracker:
             world.state.uav_velocity_mps[0].copy(),
         )
         self._battery_j, self._reported_s = np.zeros(uavs), np.full(uavs, -np.inf)
+        self.has_heard_any = False
         self._airborne: set[int] = set()
         self.least: dict[str, float | None] = dict.fromkeys(("least_separation_m", "least_fence_distance_m"))
 
@@ -56,6 +57,7 @@ class FleetTracker:
     def note_commits(self, uavs: Collection[int]) -> None:
         """After the slot has been played. A simulated UAV's commit stands for its beacon."""
         self._misses = [0 if uav in uavs else misses + 1 for uav, misses in enumerate(self._misses)]
+        self.has_heard_any |= bool(uavs)
         all_heard = len(uavs) == len(self._misses) and not self._real
         heard, state = (
             slice(None) if all_heard else [uav for uav in uavs if uav not in self._real],

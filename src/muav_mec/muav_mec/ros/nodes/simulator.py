@@ -86,6 +86,10 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
         self._reminder = self.create_steady_timer(scenario.slot_s, self._repeat_slot, autostart=False)
         self.create_steady_timer(_WATCH_S, self._watch)
 
+    @property
+    def may_rejoin(self) -> bool:
+        return not self._tracker.has_heard_any
+
     def health(self) -> Health:
         metrics = {name: value for name, value in self._metrics_so_far().items() if value is not None}
         return Health(metrics, tuple(f"{topics.uav_name(uav)} is silent" for uav in self._tracker.silent))
@@ -93,6 +97,8 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
     def spin(self, stop: StopSignals) -> None:
         super().spin(stop)
         self._live.close()
+        if self.starts_again:
+            return
         if self._score.slots:
             self._report()
         if self._trace and self._score.slots:
@@ -146,6 +152,8 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
         if self._endless:
             outcome = self._endless.carry_on(truth, outcome)
         self._tracker.note_commits(commits)
+        if self.config.fleet:
+            self._tracker.note_distances()
         self.done = self._world.done and not self.config.endless
         if not (self.done or self._is_paced):
             self._open_slot()
@@ -239,7 +247,8 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
         )
 
     def _metrics_so_far(self) -> dict[str, float | None]:
-        return self._score.summary() | {"dropped_messages": self._commits.dropped}
+        distances = self._tracker.least if self.config.fleet else {}
+        return self._score.summary() | {"dropped_messages": self._commits.dropped} | distances
 
     def _report(self) -> None:
         metrics, conditions = self._metrics_so_far(), self.scenario.conditions(not self._score.used_leases)

@@ -126,9 +126,7 @@ class SimulatedSteering(Steering):
         if self._state is None:
             return Health({})
         phase, position_m = self._controller.phase, self._node.world.beacon_position_m[0]
-        distances_m = np.linalg.norm(position_m - position_m[self._uav], axis=1)
-        peers = [(peer, float(away_m)) for peer, away_m in enumerate(distances_m) if peer != self._uav]
-        nearest = min(peers, key=lambda peer: peer[1], default=None)
+        nearest = self._controller.nearest_peer(0.0)
         metrics = {
             "control": "simulated",
             "battery_share": self._battery_j / self._node.scenario.uavs.battery_j,

@@ -13,6 +13,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Header
 
+from muav_mec.config.airframe import Airframe
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.records import Outcome, State
 from muav_mec.ros.nodes.base import KEPT, BaseNode
@@ -54,7 +55,7 @@ class Telemetry:
         header = self._header(state)
         for uav, (odometry, battery) in enumerate(zip(self._odometry, self._battery, strict=True)):
             if odometry in self._heard:
-                odometry.publish(_odometry(header, state, uav))
+                odometry.publish(_odometry(header, state, uav, self._scenario.uavs.airframe))
             if battery in self._heard:
                 battery.publish(_battery(header, state.uav_battery_j[0, uav] / self._scenario.uavs.battery_j))
 
@@ -85,9 +86,9 @@ class Telemetry:
         return Header(stamp=convert.to_time(state.slot * self._scenario.slot_s), frame_id=topics.MAP_FRAME)
 
 
-def _odometry(header: Header, state: State, uav: int) -> Odometry:
+def _odometry(header: Header, state: State, uav: int, airframe: Airframe) -> Odometry:
     velocity_mps = state.uav_velocity_mps[0, uav]
-    rotation = attitude(velocity_mps)
+    rotation = attitude(velocity_mps, airframe)
     odometry = Odometry(header=header, child_frame_id=topics.body_frame(uav))
     odometry.pose.pose.position = convert.to_xyz(Point, state.uav_position_m[0, uav])
     odometry.pose.pose.orientation = to_quaternion(rotation)
