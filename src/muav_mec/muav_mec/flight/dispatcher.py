@@ -100,7 +100,7 @@ class Dispatcher:
             return f"{why}; once its pilot agrees, give resume --id {self.controller.uav}"
         if not autopilot.is_flying:
             return "the vehicle is not flying; finish the take-off first"
-        return None if autopilot.home_m is not None else "the autopilot has no home"
+        return "the autopilot has told no home" if word is Word.HOME and autopilot.home_m is None else None
 
     def _obey(self, word: Word, now_s: float) -> None:
         controller, guidance, is_armed = (

@@ -158,10 +158,14 @@ class Stage(ABC):
 
     def _measure(self) -> None:
         flying = [uav for uav in self.uavs if not self.crafts[uav].on_ground]
-        ours = [uav for uav in flying if self.crafts[uav].mode in ("steered", "land") and uav not in self._failed]
+        ours = [
+            uav for uav in flying if self.crafts[uav].mode in ("steered", "land") and uav not in self._failed
+        ]
         ours_m = np.array([self.crafts[uav].position_m for uav in ours]).reshape(-1, 3)
         to_fence_m = float(self._geofence.clearance_m(ours_m).min(initial=math.inf))
-        self.least = Least(*map(min, self.least, (self._closest_m(ours), self._closest_m(flying), to_fence_m)))
+        self.least = Least(
+            *map(min, self.least, (self._closest_m(ours), self._closest_m(flying), to_fence_m))
+        )
 
     def _closest_m(self, uavs: Sequence[int]) -> float:
         pairs = itertools.combinations((self.crafts[uav].position_m for uav in uavs), 2)

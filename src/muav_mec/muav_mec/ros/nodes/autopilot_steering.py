@@ -39,6 +39,9 @@ class AutopilotSteering(Steering):
             topic = own.parent / topics.of_uav(peer, topics.VEHICLE)
             node.create_subscription(msg.Vehicle, str(topic), partial(self._on_pose, peer), LOSSY)
         self._told_s = 0.0
+        # All that has come is handled before each setpoint. One message at a time, a busy computer would fall
+        # ever further behind, with its orders too. Only a scheduled fault starts timers of its own.
+        node.keeps_time = bool(node.config.faults)
         node.create_steady_timer(SETPOINT_S, self._tick)
 
     @property

@@ -83,8 +83,9 @@ class ManagedNode(LifecycleNodeMixin, BaseNode[ParametersT]):
         raise NotImplementedError
 
     def spin(self, stop: StopSignals) -> None:
-        self.keeps_time = self.settings.pacing == "real_time"
-        if not self.config.fleet and (not self.keeps_time or is_crowded(self.scenario.uavs.count)):
+        is_paced = self.settings.pacing == "real_time"
+        self.keeps_time &= is_paced
+        if not self.config.fleet and (not is_paced or is_crowded(self.scenario.uavs.count)):
             favour_throughput()
         if self.settings.start == "active":
             self.trigger_configure()
