@@ -149,6 +149,7 @@
             <topic>/uav_0/lease</topic>
           </topics>
           <services reply="ALLOW">
+            <service>/uav_0/command</service>
             <service>/uav_0/steer</service>
             <service>/uav_0/clear_peer</service>
             <service>/uav_0/uav/change_state</service>
@@ -186,6 +187,7 @@
             <topic>/uav_1/lease</topic>
           </topics>
           <services reply="ALLOW">
+            <service>/uav_1/command</service>
             <service>/uav_1/steer</service>
             <service>/uav_1/clear_peer</service>
             <service>/uav_1/uav/change_state</service>
@@ -223,6 +225,7 @@
             <topic>/uav_2/lease</topic>
           </topics>
           <services reply="ALLOW">
+            <service>/uav_2/command</service>
             <service>/uav_2/steer</service>
             <service>/uav_2/clear_peer</service>
             <service>/uav_2/uav/change_state</service>
@@ -263,10 +266,13 @@
             <service>/operator/get_type_description</service>
           </services>
           <services request="ALLOW">
+            <service>/uav_0/command</service>
             <service>/uav_0/steer</service>
             <service>/uav_0/clear_peer</service>
+            <service>/uav_1/command</service>
             <service>/uav_1/steer</service>
             <service>/uav_1/clear_peer</service>
+            <service>/uav_2/command</service>
             <service>/uav_2/steer</service>
             <service>/uav_2/clear_peer</service>
             <service>/simulator/set_parameters</service>

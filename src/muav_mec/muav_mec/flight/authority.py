@@ -80,7 +80,10 @@ class Authority(NamedTuple):
 
     def _next(self, beat: Heartbeat, dialect: Dialect, lasted_s: float) -> tuple[Control, str]:
         control, is_ours = self.control, beat.mode == dialect.steered_mode
-        taken = Control.YIELDED, f"{'a failsafe' if beat.failsafe else 'the pilot'} has the vehicle"
+        taken = (
+            Control.YIELDED if beat.armed else Control.WAITING,
+            f"{'a failsafe' if beat.failsafe else 'the pilot'} has the vehicle",
+        )
         if control in _HANDING_OVER and beat.armed == self.from_ground:
             return Control.WAITING, f"the vehicle was {'armed' if beat.armed else 'disarmed'} meanwhile"
         if not (beat.armed or control in (*_HANDING_OVER, Control.ARMING)):

@@ -45,7 +45,7 @@ class Autopilot:
         self._streams_hz = _STREAMS_HZ | {self.dialect.estimator_message: _ESTIMATOR_HZ}
         self._heard_s = dict.fromkeys([*self._streams_hz, "HEARTBEAT"], -math.inf)
         self._polled_s = self._greeted_s = self._prompted_s = self._valid_s = self._armed_s = -math.inf
-        self._opened_s, self._complaint = math.inf, ("", -math.inf)
+        self._opened_s, self._complaint, self._has_new_beat = math.inf, ("", -math.inf), False
 
         self.beat, self.doubt = Heartbeat(), PositionDoubt()
         self.position_m, self.velocity_mps, self.pose_s = np.zeros(3), np.zeros(3), -math.inf
@@ -77,9 +77,12 @@ class Autopilot:
     def has_pose(self, now_s: float) -> bool:
         return now_s - self.pose_s <= FRESH_S and self.is_heard(now_s)
 
+    def has_reported(self, now_s: float) -> bool:
+        return self.has_pose(now_s) and self.home_m is not None and self.battery_share is not None
+
     def is_beat_new(self, now_s: float) -> bool:
         """Whether the last poll brought the mode, and no stall of ours came before it."""
-        return now_s - self._heard_s["HEARTBEAT"] < 0.6 / _HEARTBEAT_HZ
+        return self._has_new_beat and now_s - self._heard_s["HEARTBEAT"] <= FRESH_S
 
     def complaint(self, now_s: float) -> str:
         """What the autopilot has just warned of, such as why it does not arm."""
@@ -92,7 +95,7 @@ class Autopilot:
             # It came at some time since the last poll, which after a stall of ours is long ago.
             if self._take(message, self._polled_s) and message.get_type() == "HEARTBEAT":
                 beats.append(self.beat)
-        self._polled_s = now_s
+        self._polled_s, self._has_new_beat = now_s, bool(beats)
         if now_s - self._greeted_s >= 1:
             self._greet(now_s)
         if not self.dialect.streams_heartbeats and now_s - self._prompted_s >= 1 / _HEARTBEAT_HZ:

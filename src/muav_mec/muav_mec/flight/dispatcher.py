@@ -115,8 +115,15 @@ class Dispatcher:
         if controller.authority.is_idle:
             if not word.halts and (is_armed or word is Word.TAKEOFF):
                 controller.take_over(goal, now_s)
-        elif word not in (Word.TAKEOFF, Word.RESUME) and not (word is Word.HOLD and guidance.is_battery_low):
-            guidance.aim(goal)
+        elif word not in (Word.TAKEOFF, Word.RESUME):
+            # A return that began again would climb back to its altitude.
+            goes_on = (
+                guidance.goal is Word.HOME
+                if word is Word.HOME
+                else word is Word.HOLD and guidance.is_battery_low
+            )
+            if not goes_on:
+                guidance.aim(goal)
         if word is Word.STOP:
             self._remember(stopped=True)
 

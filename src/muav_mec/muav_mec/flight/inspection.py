@@ -39,8 +39,7 @@ class Inspection:
     def poll(self, now_s: float) -> bool:
         """After the autopilot's own poll. Returns whether all that will come has come."""
         missing = self._protection.missing(self.values)
-        has_reported = self._autopilot.home_m is not None and self._autopilot.battery_share is not None
-        if self._is_asking and not missing and self._has_fence and has_reported:
+        if self._is_asking and not missing and self._has_fence and self._autopilot.has_reported(now_s):
             return True
         if now_s < self._due_s:
             return False

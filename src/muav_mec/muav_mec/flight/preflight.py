@@ -74,13 +74,7 @@ def check_autopilot(fleet: Fleet, uav: int, parameter_file: Path | None = None) 
 
 def inspect(fleet: Fleet, uav: int, autopilot: Autopilot, patience_s: float) -> Inspection:
     """Waits for a position and the battery, and then for the inspection."""
-
-    def has_reported(now_s: float) -> bool:
-        return (
-            autopilot.has_pose(now_s) and autopilot.home_m is not None and autopilot.battery_share is not None
-        )
-
-    listen(autopilot, patience_s, has_reported)
+    listen(autopilot, patience_s, autopilot.has_reported)
     inspection = Inspection(fleet, uav, autopilot)
     listen(autopilot, math.inf, inspection.poll)
     return inspection

@@ -214,6 +214,7 @@ class Px4(Simulated):
             "PX4_PARAM_SIM_BAT_MIN_PCT": 100,
             "PX4_PARAM_SIM_BAT_DRAIN": 1,  # So the charge is always at that least value.
             "PX4_PARAM_SDLOG_MODE": -1,
+            "PX4_PARAM_COM_RC_LOSS_T": 2,  # Its pilot is a thread, on a computer that may be busy.
         }
         self.command = (
             *(
