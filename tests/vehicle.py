@@ -89,7 +89,7 @@ class Bench(Stage):
         super().__init__(self._fleet({}), vehicles, wind_mps)
         self.goal_m, self.wishes, self.hung = np.array([220.0, 230.0, 30.0]), {}, set()
         self._has_ground_station, self._has_radio = True, [True] * len(vehicles)
-        self._numbers = itertools.count(1)
+        self._numbers, self._poses = itertools.count(1), {}
         self.nodes = [Dispatcher(self.fleet, uav, folder) for uav in self.uavs]
         self.wait(2.5)
 
@@ -110,25 +110,19 @@ class Bench(Stage):
 
     def idle(self):
         self.step(SETPOINT_S)
-        now_s, controllers = self.now_s, [node.controller for node in self.nodes]
-        running = [uav for uav in self.uavs if uav not in self.hung]
-        speaking = [
-            uav for uav in running if self._has_radio[uav] and controllers[uav].autopilot.has_pose(now_s)
-        ]
-        poses, ages_s = (
-            {uav: controllers[uav].pose(now_s) for uav in speaking},
-            np.full(len(self.uavs), np.inf),
-        )
-        ages_s[speaking] = 0
-        for uav in running:
-            controller = controllers[uav]
-            for peer in poses.keys() - {uav} if self._has_radio[uav] else ():
+        now_s, poses, self._poses = self.now_s, self._poses, {}
+        ages_s = np.where(np.isin(self.uavs, list(poses)), 0, np.inf)
+        for uav in sorted(set(self.uavs) - self.hung):
+            controller, has_radio = self.controller(uav), self._has_radio[uav]
+            for peer in poses.keys() - {uav} if has_radio else ():
                 controller.peers.hear(peer, poses[peer], SETPOINT_S, now_s)
-            if self._has_radio[uav] and self._has_ground_station:
+            if has_radio and self._has_ground_station:
                 controller.peers.hear_source(None, None, ages_s, now_s)
                 wish_mps = self.wishes.get(uav, 0.3 * (self.goal_m - controller.autopilot.position_m))
                 controller.want(np.array(wish_mps, float), now_s)
             self.nodes[uav].tick(now_s)
+            if has_radio and controller.autopilot.has_pose(now_s):
+                self._poses[uav] = controller.pose(now_s)
 
     def order(self, word, uavs, until=lambda: False):
         number, is_repeat = next(self._numbers), False
