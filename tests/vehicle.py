@@ -84,6 +84,8 @@ def fleet_of(*autopilots, **keys):
 class Bench(Stage):
     """What the nodes do for their vehicles, without ROS. A policy that is not in `wishes` wants `goal_m`."""
 
+    policy_mps = None  # [uav, 3] in place of the goal.
+
     def __init__(self, folder, vehicles, wind_mps=0, **keys):
         self._folder, self._content = folder, fleet_of(*(each.entry for each in vehicles)) | keys
         super().__init__(self._fleet({}), vehicles, wind_mps)
@@ -118,7 +120,10 @@ class Bench(Stage):
                 controller.peers.hear(peer, poses[peer], SETPOINT_S, now_s)
             if has_radio and self._has_ground_station:
                 controller.peers.hear_source(None, None, ages_s, now_s)
-                wish_mps = self.wishes.get(uav, 0.3 * (self.goal_m - controller.autopilot.position_m))
+                to_goal_mps = 0.3 * (self.goal_m - controller.autopilot.position_m)
+                wish_mps = self.wishes.get(
+                    uav, to_goal_mps if self.policy_mps is None else self.policy_mps[uav]
+                )
                 controller.want(np.array(wish_mps, float), now_s)
             self.nodes[uav].tick(now_s)
             if has_radio and controller.autopilot.has_pose(now_s):

@@ -170,9 +170,10 @@ class OffboardController:
         autopilot, guidance = self.autopilot, self.guidance
         self._end_after_outage(now_s)
         if not autopilot.has_pose(now_s):
-            guidance.forget_places()
-            if guidance.goal is Word.LAND:
-                self._release(now_s)
+            if now_s - autopilot.pose_s > OUTAGE_S:
+                guidance.forget_places()
+                if guidance.goal is Word.LAND:
+                    self._release(now_s)
             return np.zeros(3)
         self._has_been_in_band |= guidance.is_in_band
         if cut_off := self.peers.why_cut_off(now_s):

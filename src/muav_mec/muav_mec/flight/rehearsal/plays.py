@@ -99,6 +99,7 @@ def gps(stage: Stage) -> Verdict:
     if not stage.crafts[1].shift_fix(0):
         return True, "not played, as this simulator cannot shift the satellite fix"
     _line_up(stage, _spot(stage, -10, 0), _spot(stage, 10, 0), resumed=[0, 1])
+    apart_m = math.dist(stage.crafts[0].position_m, stage.crafts[1].position_m)
     stage.crafts[1].shift_fix(_FIX_OFFSET_M)
     stage.wait(25)
     is_told = "may be off" in stage.status(1)
@@ -106,7 +107,7 @@ def gps(stage: Stage) -> Verdict:
     stage.wait(20)
     return (
         is_told,
-        f"a fix jumped {_FIX_OFFSET_M:g} m, 20 m from a peer, with {'an' if is_told else 'no'} alarm",
+        f"a fix jumped {_FIX_OFFSET_M:g} m, {apart_m:.0f} m from a peer, with {'an' if is_told else 'no'} alarm",
     )
 
 

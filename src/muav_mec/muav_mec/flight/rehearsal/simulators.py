@@ -1,6 +1,7 @@
 """The autopilots' own simulators, each with a pilot on a second MAVLink link."""
 
 import math
+import os
 import socket
 import struct
 from pathlib import Path
@@ -205,8 +206,10 @@ class Px4(Simulated):
                 f"mavlink start -u {_free_port()} -o {port} -m custom -r 400000\n" for port in self._ports
             )
         )
+        instance = 10 * os.getpid() + uav  # It names a lock in /tmp, which another PX4 may hold.
         variables = {
             "PX4_SIM_MODEL": "sihsim_quadx",
+            "PX4_PARAM_MAV_SYS_ID": uav + 1,
             **{
                 f"PX4_HOME_{name}": value
                 for name, value in zip(("LAT", "LON", "ALT"), self._home, strict=True)
@@ -222,7 +225,7 @@ class Px4(Simulated):
                 f"PATH={folder}:/usr/bin:/bin",
                 *(f"{name}={value}" for name, value in variables.items()),
             ),
-            *(str(program), "-d", "-i", str(uav), "-w", str(folder), str(program.parents[1] / "etc")),
+            *(str(program), "-d", "-i", str(instance), "-w", str(folder), str(program.parents[1] / "etc")),
         )
 
     def blow(self, east_mps: float) -> None:

@@ -20,7 +20,7 @@ from muav_mec.model.arrays import Array
 
 _PAD_SPACING_M = 5.0
 _PILOTS_MPS, _PILOTS_CLIMB_MPS, _PILOTS_GAIN_PER_S = 6.0, 1.5, 0.4
-_THERE_M = 1.5
+_THERE_M, _THERE_MPS = 2.0, 0.7
 _STEP_S, _MEASURE_S = 0.03, 0.075
 
 
@@ -148,7 +148,10 @@ class Stage(ABC):
         self._targets = {uav: (target_m, speed_mps) for uav, target_m in targets_m.items()}
 
         def are_there() -> bool:
-            return all(math.dist(self.crafts[uav].position_m, at) < _THERE_M for uav, at in targets_m.items())
+            return all(
+                math.dist(craft.position_m, at) < _THERE_M and math.hypot(*craft.velocity_mps) < _THERE_MPS
+                for craft, at in zip(crafts, targets_m.values(), strict=True)
+            )
 
         try:
             self.wait_for("the pilots to get there", are_there, 240)
