@@ -107,7 +107,7 @@ def gps(stage: Stage) -> Verdict:
     stage.wait(20)
     return (
         is_told,
-        f"a fix jumped {_FIX_OFFSET_M:g} m, {apart_m:.0f} m from a peer, with {'an' if is_told else 'no'} alarm",
+        f"a fix jumped {_FIX_OFFSET_M:g} m, {apart_m:.0f} m from a peer: {'an' if is_told else 'no'} alarm",
     )
 
 
