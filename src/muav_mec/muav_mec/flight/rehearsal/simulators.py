@@ -142,11 +142,11 @@ class ArduCopter(Simulated):
     kind = "ardupilot"
     _TRUTH, _PILOTS_MODE = "SIM_STATE", (5, 0)
     _MODES: ClassVar = {"GUIDED": "steered", "LAND": "land", "RTL": "return", "LOITER": "pilot"}
-    # A calibrated quadcopter whose battery outlasts any rehearsal, in a wind that blows down to the ground.
+    # A calibrated quadcopter whose battery outlasts any rehearsal, in a wind that is full from 10 m up.
     _AIRFRAME: ClassVar = {
         "FRAME_CLASS": 1, "FRAME_TYPE": 0, "BATT_MONITOR": 4, "BATT_CAPACITY": 100_000, "BATT_LOW_TIMER": 1,
         "MOT_THST_HOVER": 0.39, "LOG_BACKEND_TYPE": 0,
-        "SIM_WIND_DIR": 270, "SIM_WIND_T": 1, "SIM_WIND_TC": 0.5,
+        "SIM_WIND_DIR": 270, "SIM_WIND_T_ALT": 10, "SIM_WIND_TC": 0.5,
         **{f"INS_ACC{imu}{name}_{axis}": value
            for imu in ("", "2") for name, value in (("OFFS", 0.001), ("SCAL", 1.001)) for axis in "XYZ"},
         **{f"COMPASS_OFS{compass}_{axis}": value
