@@ -226,7 +226,7 @@ def test_spherical_movement_reads_radius_azimuth_and_elevation():
         ({"algorithm": "mu-sac-no-model", "network": "flat"}, "no priors or model input to take out"),
         ({"network": "flat", "vary": {"uavs.count": [2, 3]}}, "for one size"),
         ({"algorithm": "ppo", "replay_rounds": 4}, "last round alone"),
-        ({"mix": {"valley": 0.5}}, "there is no 'valley'; give random or a built-in scenario"),
+        ({"mix": {"canyon": 0.5}}, "there is no 'canyon'; give random or a built-in scenario"),
         ({"mix": {"random": 0.8, "paper": 0.3}}, "add up to more than 1"),
         ({"network": "flat", "mix": {"random": 1}}, "for one size"),
         ({"options": {"drift": 1}}, "only an algorithm of your own"),

@@ -36,7 +36,6 @@ class StateTensors(NamedTuple):
     gain: Tensor
     backhaul_gain: Tensor
     device_velocity_mps: Tensor
-    queue: Tensor
     held: Tensor
     lease_holder: Tensor
     lease_hz: Tensor

@@ -35,6 +35,8 @@ def load_gradient(decision: Decision, look_ahead_s: float) -> Admission:
         map(held.new_tensor, load_slopes(decision.scenario, decision.state, decision.played))
     )
     served, cost, cut = slopes.served, slopes.cost, slopes.cut[..., None]
+    if decision.scenario.tasks_last:  # A task keeps its load for all of its time.
+        cost = cost * decision.world.deadline_s[:, None] * (2 / sum(decision.scenario.tasks.deadline_s))
     axes = (2,) if decision.state.lease_holder.size else (1, 2)
 
     def pooled(per_pair: Tensor) -> Tensor:
@@ -56,8 +58,10 @@ def load_gradient(decision: Decision, look_ahead_s: float) -> Admission:
         slopes.signal * (log_gain + proposal.device_power_w.log())
         + slopes.uplink_weight * proposal.uplink_weight
         + slopes.cpu_weight * proposal.cpu_weight
-        + above * member * cost
     )
+    # Where tasks last, one that is displaced only waits, while one with no bid blocks its queue.
+    if not decision.scenario.tasks_last:
+        by_tasks = by_tasks + above * member * cost
     by_links = slopes.backhaul_signal * (log_backhaul + (proposal.uav_power_w + 1e-9).log())
     by_links = by_links + slopes.backhaul_weight * proposal.backhaul_weight
     change = straight_through(pooled(by_tasks) + pooled(by_links[..., None]))

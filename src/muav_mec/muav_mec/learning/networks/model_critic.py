@@ -6,17 +6,17 @@ import torch
 from torch import Tensor, nn
 
 from muav_mec.allocation import fairness
-from muav_mec.learning.decision import Decision
+from muav_mec.learning.decision import Decision, straight_through
 from muav_mec.learning.networks.energy_cost import computing_on_device_j, flight_w, upload_j
 from muav_mec.learning.networks.latency_gradient import latency_gradient
 from muav_mec.learning.networks.load_gradient import load_gradient, log_gains
-from muav_mec.learning.networks.queue_inputs import QUEUE_INPUTS, left_behind
 from muav_mec.learning.settings import Settings
 from muav_mec.model.energy import sending_j
 
 _WIDTH = 24
 _NOW_INPUTS, _LATER_INPUTS = 3, 6
 _OWN_INPUTS = 7  # More of this slot, for a user's reward.
+_HOLDING_COST = 0.3  # Successes lost for each task, and each e-fold of its pool's load.
 _TYPICAL_FLIGHT_W = 150.0
 _TYPICAL_LOG_GAIN = -24.0
 _TASK_KEYS = ("bits", "cycles_per_bit", "deadline_s")
@@ -28,7 +28,7 @@ class View(NamedTuple):
     admitted: Tensor  # [batch, device] 1 or 0
     now: Tensor  # [batch, device, input] this slot
     later: Tensor  # [batch, device, input] what the slot leaves behind
-    cost: Tensor  # [batch, device] the objective's energy terms
+    cost: Tensor  # [batch, device] the objective's energy terms, and the slope of what is held
 
 
 def weights_view(decision: Decision, settings: Settings) -> View:
@@ -80,9 +80,11 @@ def _view(
         log_worth,
         state.slot / scenario.slots,
     ]
-    if settings.policy_format > 1:
-        later += left_behind(decision, admitted, log_lateness)
     objective, cost = settings.objective, torch.zeros_like(admitted)
+    if scenario.tasks_last:
+        # What a task holds is lacking in later slots. A critic that is left to learn this takes held CPU
+        # for a sign of a burst, and so of rewards to come.
+        cost = _HOLDING_COST * admitted.detach() * straight_through(log_lateness)
     if objective.device_energy_per_j:
         cost = cost + objective.device_energy_per_j * (admitted * priced_j + local_j)
     if objective.uav_power_per_w:
@@ -121,9 +123,8 @@ class ModelCritics(nn.Module):
         super().__init__()
         self.settings = settings
         inputs = _NOW_INPUTS + _OWN_INPUTS * bool(settings.objective.function)
-        later_inputs = _LATER_INPUTS + QUEUE_INPUTS * (settings.policy_format > 1)
         self.now = TwinMlp(inputs)  # This slot's reward, if the task is admitted.
-        self.later = TwinMlp(later_inputs)  # The discounted mean of the rewards after it.
+        self.later = TwinMlp(_LATER_INPUTS)  # The discounted mean of the rewards after it.
         self.now.biases[-1].data += 1  # Admission must look worth having from the first step.
         # This slot's reward if it is not. Only a user's reward has one.
         self.refused = TwinMlp(inputs) if settings.objective.function else None
