@@ -16,7 +16,7 @@ from muav_mec.model.scenario import load_scenario
 from muav_mec.study.comparison import ci95
 from muav_mec.study.evaluation import evaluate
 
-SEED, SCENARIOS, EPISODES = 2028, 30, 4
+SEED, SCENARIOS, EPISODES = 2029, 30, 4
 
 
 def success(scenario, policy, episodes=EPISODES):

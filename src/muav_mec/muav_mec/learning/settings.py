@@ -104,6 +104,11 @@ class Settings(Section):
         return self.model_copy(update={"features": BY_FORMAT[needed_format(scenario)]})
 
     @property
+    def always_bids(self) -> bool:
+        """In flight. Admission turns away what does not fit, so over many scenarios a refusal only errs."""
+        return self.features == "all" and self.mapping == "weights" and self.objective.is_success_alone
+
+    @property
     def rations_batteries(self) -> bool:
         """By a rule in the actor. Too few of many scenarios have scarce batteries to learn their worth."""
         return self.features in ("extended", "all")

@@ -27,6 +27,7 @@ Noise = Callable[[Tensor], Tensor]  # Draws of unit variance, shaped like its ar
 _STEERING_GAIN = 3.0  # Lets pulls of ordinary size reach full speed.
 _PULL_M = 200.0  # The distance at which a device or the server pulls with a strength of 1.
 _SATURATED = 3.0
+_BID_SPREAD, _BID_LIMIT = 8.0, 30.0
 _LOGIT_GAIN, _FIRST_LOCAL = 4.0, 0.5
 _LEAD_S = 5.0  # A device that moves pulls from where it will be in about this time, which steering adjusts.
 _RATION = 3.4  # A task sends for about this many times less than the longest deadline.
@@ -73,6 +74,7 @@ class Actor(nn.Module):
         self._appended = int(self.format > 1)  # Outputs of a device, beyond those of format 1.
         battery = int(inputs.recipe.top.argmin())
         self._battery = slice(battery, battery + 1) if settings.rations_batteries else None
+        self._always_bids = settings.always_bids
         self.uav_bias = nn.Parameter(torch.tensor([0, 1.5, 0, 0, 0]))
         self.log_std = nn.Parameter(torch.full((DEVICE_OUTPUTS - 1 + UAV_OUTPUTS,), settings.log_std))
         for name, array in MAPPINGS[self.mapping].ranges._asdict().items():
@@ -131,7 +133,11 @@ class Actor(nn.Module):
 
     def forward(self, devices: Tensor, fleet: Tensor, own: Tensor) -> tuple[Tensor, Tensor]:
         features = self.featuriser(devices, fleet, own)
-        return self.scale(self.squash(self.choose(features)), features)
+        per_device, per_uav = self.scale(self.squash(self.choose(features)), features)
+        if self._always_bids:  # In the same order, and all above zero.
+            bid, others = per_device.split([1, per_device.shape[-1] - 1], -1)
+            per_device = torch.cat([(bid / _BID_SPREAD).clamp(-_BID_LIMIT, _BID_LIMIT).exp(), others], -1)
+        return per_device, per_uav
 
 
 def _first_choice(settings: Settings) -> Tensor:
