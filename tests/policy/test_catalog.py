@@ -44,6 +44,8 @@ def test_the_allocation_alone_comes_near_the_optimum_of_congested():
         ("congested", 64, 0.845, 0.999, 0.81),
         ("disaster", 32, 0.77, 0.995, 0.62),
         ("endurance", 16, 0.94, 0.999, 0.9),
+        ("bursty", 2, 0.66, 0.99, 0.5),
+        ("convoy", 2, 0.64, 0.99, 0.45),
     ],
 )
 def test_a_shipped_model_serves_its_scenario(name, episodes, success, jain, worst):
