@@ -120,6 +120,16 @@ def test_under_light_load_tasks_that_last_all_succeed_and_soon(coordination):
     assert summary["latency_p50_s"] < 0.12
 
 
+def test_a_deadline_just_over_a_slot_starves_no_device():
+    def summary(deadline_s):
+        scenario = load_scenario("congested_field").updated({"tasks.deadline_s": [deadline_s] * 2})
+        return evaluate(scenario, "heuristic", 2).summary()
+
+    within, beyond = summary(0.04), summary(0.045)
+    assert beyond["success_rate"] > within["success_rate"] - 0.02
+    assert beyond["worst_device"] > 0.8
+
+
 def test_devices_that_compute_add_to_what_the_fleet_serves_and_whole_tasks_cost_little():
     def rate(policy="heuristic", **values):
         scenario = load_scenario("bursty").updated(values | {"slots": 300})

@@ -7,13 +7,14 @@ import numpy as np
 from muav_mec.compiled import borrowing, kernel
 from muav_mec.config.scenario import Scenario
 from muav_mec.model import records
-from muav_mec.model.arrays import Doubles2, Doubles4, Floats4, Ints2
+from muav_mec.model.arrays import Doubles2, Doubles4, Floats1, Floats4, Ints2
 from muav_mec.model.parameters import Parameters, parameters
 from muav_mec.model.records import BACKHAUL, SERVER_CPU, TASKS, UAV_CPU, UNSERVED, UPLINK, Outcome, State
 from muav_mec.model.reservations import slots_for
 
 _BITS, _CYCLES_PER_BIT, _DEADLINE_S, _WAITED_SLOTS = _COLUMNS = range(4)
 _WIDTH = len(_COLUMNS)
+_NEARLY_ONE = 1 - 1e-4  # A deadline of whole slots may be rounded down in float32.
 
 
 class _Books(NamedTuple):
@@ -63,11 +64,24 @@ def _remove(episode: int, books: _Books, device: int, place: int) -> None:
             books.waiting[episode, device, later, column] = books.waiting[episode, device, later + 1, column]
 
 
+@borrowing
+def _is_stale(p: Parameters, task: Floats1) -> bool:
+    """A task with less than a slot left gives way to one behind it.
+
+    A device is served once in a slot at most. With a task in every slot, one refusal would else leave it
+    showing each later task only for the last sliver of its time, and it would starve for good.
+    """
+    return bool(task[_DEADLINE_S] / p.task_slot_s - task[_WAITED_SLOTS] < _NEARLY_ONE)
+
+
 @kernel(nanoseconds=20)
 def _arrive(episode: int, p: Parameters, books: _Books, state: State) -> None:
     for device in range(state.bits.shape[1]):
-        at, count = (episode, device), books.length[episode, device]
+        at = episode, device
         waiting, queue, task = books.waiting[at], state.queue[at], state.arriving[at]
+        while books.length[at] and books.length[at] + (task[_BITS] > 0) > 1 and _is_stale(p, waiting[0]):
+            _remove(episode, books, device, 0)
+        count = books.length[at]
         if task[_BITS] > 0 and count == len(waiting):
             queue[records.OVERFLOWED] = 1
         elif task[_BITS] > 0:
