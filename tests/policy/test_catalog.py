@@ -70,7 +70,8 @@ def test_on_endurance_nearest_drains_the_batteries_and_the_model_does_not(start)
 @pytest.mark.parametrize("name", shipped_models())
 def test_with_inertia_a_shipped_model_settles_without_oscillating(start, name):
     home = "disaster_field" if name == "general" else name
-    simulator = start(home, 8, UNSEEN, slot_s=0.2, slots=750, uavs__acceleration_mps2=2.5, uavs__speed_mps=10)
+    inertia = {"uavs__acceleration_mps2": 2.5, "uavs__speed_mps": 10}
+    simulator = start(home, 8, UNSEEN, slot_s=0.2, slots=750, devices__motion=None, **inertia)
     policy, flown = load_policy(name, simulator.scenario, episode_seeds(0, 8)), []
     while not simulator.done:
         simulator.step(policy.act(simulator.state))
