@@ -79,10 +79,8 @@ def test_a_task_for_which_nobody_bids_says_so():
 
 def test_tasks_behind_one_that_is_never_served_expire_in_the_queue_or_find_it_full():
     """Each lives three slots. With one place, every third gets in; with more, each is first for one slot."""
-    one, many = (
-        fates(played(load_scenario("paper").updated(ONE_QUEUE | {"tasks.queue": places}), never_bids)[1])
-        for places in (1, 8)
-    )
+    scenario = load_scenario("paper").updated(ONE_QUEUE).updated({"tasks.deadline_s": [0.12, 0.12]})
+    one, many = (fates(played(scenario.updated({"tasks.queue": places}), never_bids)[1]) for places in (1, 8))
     assert one == {"no_bid": 13, "queue_full": 26, "unfinished": 1}
     assert many == {"no_bid": 1, "expired_in_queue": 37, "unfinished": 2}
 
