@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from muav_mec.allocation.pools import SAFETY
 from muav_mec.allocation.sharing import Pool, Task, least_time_s, share
 from muav_mec.compiled import borrowing, jit
 from muav_mec.model.channel import rate_bps, signal_hz
@@ -16,24 +17,21 @@ from muav_mec.model.parameters import Parameters
 from muav_mec.model.records import UNSERVED, Action, State
 from muav_mec.model.reservations import slots_for
 
-_SAFETY = 1 - 1e-4  # So that rounding never takes a task past its reservation.
 # Both were chosen on `bursty`; success is flat around them.
-_SPARE_TIME = (
-    0.8  # A task aims at an earlier end only if, alone, it would need under this share of that time.
-)
+_SPARE_TIME = 0.8  # A task aims at an earlier end only if, alone, it needs under this share of that time.
 _SERVER_USE = 0.25  # Tasks are hurried as long as they take no more than this share of the server's free CPU.
 
 
 @borrowing
 def _until_s(p: Parameters, task: Task, slots: int) -> float:
-    return float(slots * p.task_slot_s * _SAFETY - task.delay_s)
+    return float(slots * p.task_slot_s * SAFETY - task.delay_s)
 
 
 @borrowing
 def aim_at_slot_ends(p: Parameters, pool: Pool) -> None:
     """Give up the part of a slot before each deadline, unless the task needs it."""
     for task in pool.tasks:
-        time_s = _until_s(p, task, math.floor((task.delay_s + task.time_s) / _SAFETY**2 / p.task_slot_s))
+        time_s = _until_s(p, task, math.floor((task.delay_s + task.time_s) / SAFETY**2 / p.task_slot_s))
         if least_time_s(p, pool, task) < _SPARE_TIME * time_s:
             task.time_s = min(time_s, task.time_s)
 
@@ -74,5 +72,5 @@ def reserve_as_needed(episode: int, p: Parameters, state: State, action: Action)
             backhaul = forwarded_bits[uav], rate_bps(signal, action.backhaul_hz[own])
             times = granted_stages(episode, device, p, state, action, p.gain_margin, *backhaul)
             sent_s, done_s = action.delay_s[own] + times.uplink_s, latency_s(times, action.delay_s[own])
-            action.uplink_slots[at] = slots_for(p, min(sent_s / _SAFETY, state.deadline_s[at]))
-            action.cpu_slots[at] = slots_for(p, min(done_s / _SAFETY, state.deadline_s[at]))
+            action.uplink_slots[at] = slots_for(p, min(sent_s / SAFETY, state.deadline_s[at]))
+            action.cpu_slots[at] = slots_for(p, min(done_s / SAFETY, state.deadline_s[at]))

@@ -26,7 +26,7 @@ from muav_mec.model.reservations import free, held, slots_for
 from muav_mec.policy.proposal import Proposal
 
 WEIGHT_LIMIT = 10.0
-_SAFETY = 1 - 1e-4  # Aim just short of the deadline, so that rounding never makes a task late.
+SAFETY = 1 - 1e-4  # Aim just short of the deadline, so that rounding never makes a task late.
 # Under leases the server pools its CPU, and a UAV's share is only what it plans with. It also admits a task
 # that exceeds the share by up to this part of its need, since the other UAVs will have some to spare.
 _OVERBOOKING = 0.78
@@ -36,7 +36,7 @@ _TASK, _BACKHAUL = Task.dtype, Backhaul.dtype
 
 @jit
 def time_left_s(deadline_s: float, delay_s: float) -> float:
-    return max(deadline_s * _SAFETY - delay_s, 1e-9)
+    return max(deadline_s * SAFETY - delay_s, 1e-9)
 
 
 @borrowing
@@ -149,7 +149,7 @@ def write(episode: int, p: Parameters, pool: Pool, action: Action) -> None:
             action.uav_cpu_hz[at] = task.alpha * task.need_hz
             action.server_cpu_hz[at] = task.server_hz * factor
             if p.tasks_last:
-                action.uplink_slots[at] = slots_for(p, (task.delay_s + task.uplink_s) / _SAFETY)
+                action.uplink_slots[at] = slots_for(p, (task.delay_s + task.uplink_s) / SAFETY)
                 action.cpu_slots[at] = slots_for(p, task.delay_s + task.uplink_s + task.left_s)
     for backhaul in pool.backhauls:
         action.backhaul_hz[episode, backhaul.uav] = backhaul.band_hz

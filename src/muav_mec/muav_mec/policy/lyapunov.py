@@ -1,4 +1,4 @@
-"""Drift plus penalty (Neely, Stochastic Network Optimization, 2010), decided on each UAV.
+"""Drift plus penalty, decided on each UAV.
 
 Each slot serves the tasks that most reduce the queues' drift plus V times the number of failures. A device
 has its real queue, a virtual one of the successes by which it lags the fleet, and a virtual one of the energy
