@@ -19,7 +19,15 @@ ALLOCATION = MODEL | {"allocation", "policy.proposal"}
 POLICY = ALLOCATION | {"policy", "onnxruntime"}
 STUDY = POLICY | SAFETY | {"study", "scipy"}
 FLIGHT = STUDY | {"flight", "pymavlink"}
-ROS_2 = {"rclpy", "launch", "transforms3d", "builtin_interfaces", "rcl_interfaces", "std_srvs"} | {
+ROS_2 = {
+    "rclpy",
+    "launch",
+    "launch_ros",
+    "transforms3d",
+    "builtin_interfaces",
+    "rcl_interfaces",
+    "std_srvs",
+} | {
     f"{name}_msgs"
     for name in [
         "muav_mec",
@@ -42,7 +50,7 @@ ALLOWED = {
     "policy": POLICY,
     "study": STUDY,
     "envs": STUDY | {"envs", "gymnasium", "pettingzoo", "plots"},
-    "plots": STUDY | {"plots", "matplotlib"},
+    "plots": STUDY | {"plots", "matplotlib", "contourpy", "fontTools", "jinja2", "xstatic"},
     "flight": FLIGHT,
     "learning": STUDY | {"learning", "torch", "onnx", "matplotlib"},
     "study/runs": STUDY | {"learning", "matplotlib", "jinja2", "pebble", "ray"},

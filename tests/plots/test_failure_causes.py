@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from muav_mec.model.scenario import load_scenario
+from muav_mec.plots import slots
 from muav_mec.plots.failure_causes import count_causes
 from muav_mec.plots.utilisation import utilisation
 from muav_mec.policy.function_policy import FunctionPolicy
@@ -132,3 +133,13 @@ def test_evaluate_says_why_for_each_policy_what_their_stored_traces_say(cli, tmp
         assert told["utilisation"] == utilisation(recording)
         assert ["uav_cpu", f"{told['utilisation']['uav_cpu']:.1%}"] in map(str.split, out.splitlines())
     assert both["local"]["utilisation"]["uav_cpu"] == 0 < both["lyapunov"]["utilisation"]["uav_cpu"]
+
+
+@pytest.mark.parametrize("name", ["congested_field", "bursty"])
+def test_a_run_that_is_explained_in_stretches_gives_what_it_gives_whole(monkeypatch, name):
+    _, recording = played(load_scenario(name, ["slots=250", "radio.uplink_hz=2e6"]))
+    counts, used = count_causes(recording), utilisation(recording)
+    monkeypatch.setattr(slots, "_STRETCH_CELLS", 1)
+    assert len(list(slots.stretches(recording, 0))) > 1
+    assert count_causes(recording) == counts
+    assert utilisation(recording) == pytest.approx(used)

@@ -1,5 +1,6 @@
 import numpy as np
 from matplotlib.figure import Figure
+from shapely import Polygon
 
 from muav_mec.config.scenario import Scenario
 from muav_mec.plots.flight_map import draw_map
@@ -19,7 +20,7 @@ def drawn(values):
         "uav_position_m": np.full((1, 3, 1, 3), 50.0),
     }
     axes = Figure().subplots()
-    draw_map(axes, Recording(scenario, arrays, 1, 3, ""), 0, np.array([0.5, 1]))
+    draw_map(axes, Recording(scenario, arrays, 1, 3, ""), 0, np.array([0.5, 1]), Polygon())
     return axes
 
 

@@ -8,6 +8,7 @@ from matplotlib.image import imread
 from muav_mec.model.scenario import load_scenario
 from muav_mec.plots.failure_causes import count_causes
 from muav_mec.plots.overview import overview
+from muav_mec.plots.report import Report
 from muav_mec.study.evaluation import evaluate
 from muav_mec.study.trace import Trace, load_trace
 
@@ -52,7 +53,7 @@ def test_the_map_shows_devices_where_the_site_s_file_has_them():
     recording = record("devices.layout.kind=file devices.layout.path=sites.csv")
     causes = count_causes(recording)
     assert sum(causes.values()) == 10
-    axes = overview(recording, causes, 0, "run").axes[0]
+    axes = overview(Report(recording, 0, "run")).axes[0]
     assert axes.collections[0].get_offsets().tolist() == [[-300, 7000], [400, 7100]]
 
 
@@ -72,7 +73,7 @@ def test_a_trace_from_before_sites_and_safety_is_drawn_whatever_its_name(cli):
     status, out, _ = cli("plot", "$\\oops$.npz", "--json", "--episode", 1)
     assert (status, json.loads(out)["uplink"]) == (0, 200)
     assert imread("$\\oops$.png").std() > 0.1
-    assert cli("plot", "$\\oops$.npz")[0] == 0  # Its own picture may be replaced.
+    assert cli("plot", "$\\oops$.npz")[0] == 0  # Its own picture and page may be replaced.
 
 
 @pytest.mark.parametrize(
@@ -84,6 +85,15 @@ def test_a_trace_from_before_sites_and_safety_is_drawn_whatever_its_name(cli):
         ("later.npz", "trace format 2, but this release reads format 1"),
         ("run.npz", "run.png: exists, and is not a picture of a trace"),
         ("run.npz --out run.npz", "must end in .png"),
+        ("run.npz --out a.svg --out a.pdf", "give one picture at a time"),
+        ("run.npz --out a.html --out a.kml", "a.kml: this trace's site has no place on Earth"),
+        ("run.npz --out a.geojson", "a.geojson: this trace's site has no place on Earth"),
+        ("run.npz --tiles http://127.0.0.1/{z}/{x}/{y}.png", "--tiles: this trace's site has no place"),
+        ("run.npz --tiles http://127.0.0.1/{z}/{x}.png", "give an address such as"),
+        ("run.npz --tiles http://127.0.0.1/{z}/{x}/{y}.png --out a.png", "--tiles is for the page"),
+        ("run.npz --out a.html --out site.csv", "site.csv: exists, and is not a table of a trace"),
+        ("log.csv --out a.html", "must end in .png or .svg or .pdf"),
+        (".", ".: is a folder"),
         ("run.npz --out a.svg --episode 2", "has no episode 2; give 0 to 1"),
     ],
 )
@@ -91,16 +101,18 @@ def test_bad_input_gets_status_2_and_one_line(cli, words, message):
     record()
     Path("cut.npz").write_bytes(Path("run.npz").read_bytes()[:5000])
     Path("run.png").write_text("a photo of the site")
+    Path("site.csv").write_text("name,x,y\nmast,1,2")
     np.savez("other.npz", x=[1])
     np.savez("later.npz", format=2)
     status, out, err = cli("plot", *words.split())
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
+    assert not list(Path().glob("a.*"))
 
 
 def test_every_tick_in_percent_stands_where_its_label_says():
     recording = record("slots=40 uavs.max_devices=6")
-    figure = overview(recording, count_causes(recording), 0, "run")
+    figure = overview(Report(recording, 0, "run"))
     figure.draw_without_rendering()
     ticks = [
         (at, float(label.get_text()[:-1]) / 100)
@@ -119,5 +131,21 @@ def test_the_picture_and_the_counts_name_the_conditions_of_the_run(cli, policy, 
     conditions = json.loads(cli("evaluate", *words, "--policy", policy, "--json")[1])["conditions"]
     recording = load_trace(Path("run.npz"))
     assert conditions.startswith(f"field: {coordination},")
-    assert json.loads(cli("plot", "run.npz", "--json")[1])["conditions"] == conditions
-    assert conditions in overview(recording, count_causes(recording), 0, "run").get_supxlabel()
+    assert json.loads(cli("plot", "run.npz", "--json", "--out", "run.csv")[1])["conditions"] == conditions
+    assert conditions in overview(Report(recording, 0, "run")).get_supxlabel()
+
+
+def test_a_trace_of_release_0_2_0_gives_the_picture_the_page_and_the_table(cli):
+    path = Path(__file__).parents[1] / "data" / "format_1" / "trace.npz"
+    rates = np.load(path)["success"][1].mean(0)
+    status, out, _ = cli("plot", path, "--episode", 1, "--out", "a.svg", "--out", "a.html", "--out", "a.csv")
+    printed = dict(line.split(maxsplit=1) for line in out.splitlines())
+    assert status == 0
+    assert printed["worst_device_name"] == f"device {rates.argmin()}"
+    assert float(printed["worst_device"]) == pytest.approx(rates.min(), abs=1e-4)
+    assert 0 < float(printed["utilisation.uav_cpu"]) < 1
+    table = np.genfromtxt("a.csv", delimiter=",", names=True, encoding="utf-8-sig")
+    np.testing.assert_allclose(table["success_rate"], rates, atol=1e-6)
+    assert "latitude" not in table.dtype.names
+    assert "no geographic position" in Path("a.html").read_text()
+    assert str(path.parent) not in Path("a.html").read_text()

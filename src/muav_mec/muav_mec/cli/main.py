@@ -53,7 +53,7 @@ _EXTRAS = {
     "train": ("train", _TRAINING),
     "export": ("train", ("torch", "onnx", "onnxscript")),
     "study": ("study", (*_TRAINING, "jinja2", "pebble")),
-    "plot": ("plot", ("matplotlib",)),
+    "plot": ("plot", ("matplotlib", "jinja2", "xstatic", "manimgx_fonts", "noto_cjk_sans_jp_regular")),
     "check": ("ros", ("pymavlink",)),
     "rehearse": ("ros", ("pymavlink",)),
 }

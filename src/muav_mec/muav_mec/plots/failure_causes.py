@@ -5,7 +5,7 @@ import numpy as np
 from muav_mec.model.arrays import Array
 from muav_mec.model.reservations import slots_for
 from muav_mec.plots.shortage import shortage
-from muav_mec.plots.slots import Slots
+from muav_mec.plots.slots import Slots, stretches
 from muav_mec.study.trace import Recording
 
 FAILURES = {
@@ -28,9 +28,8 @@ NO_TASK = len(CAUSES)
 _index = CAUSES.index
 
 
-def causes(recording: Recording, episode: int) -> Array:
+def _causes(slots: Slots) -> Array:
     """[slot, device] indices into `CAUSES`, or `NO_TASK`, in the slot in which the task arrived."""
-    slots = Slots(recording, episode)
     started = slots.served | slots["local"]
     verdict = np.where(started, _why_late(slots), _why_turned_away(slots))
     verdict[slots["device_energy_j"] >= slots["device_battery_j"].astype(np.float32)] = _index(
@@ -41,13 +40,20 @@ def causes(recording: Recording, episode: int) -> Array:
     return np.select([slots["bits"] == 0, slots["success"]], [NO_TASK, _index("succeeded")], verdict)
 
 
+def causes_by_device(recording: Recording, episode: int) -> Array:
+    """[device, cause] counts of tasks."""
+    devices = recording.scenario.devices.count
+    counts = np.zeros(devices * (NO_TASK + 1), int)
+    for slots in stretches(recording, episode):
+        pairs = _causes(slots)[slots.own] + np.arange(devices) * (NO_TASK + 1)
+        counts += np.bincount(pairs.ravel(), minlength=len(counts))
+    return counts.reshape(devices, -1)[:, :NO_TASK]
+
+
 def count_causes(recording: Recording) -> dict[str, int]:
     """Over all episodes."""
-    counts = [
-        np.bincount(causes(recording, episode).ravel(), minlength=NO_TASK + 1)
-        for episode in range(recording.episodes)
-    ]
-    return dict(zip(CAUSES, np.sum(counts, axis=0)[:NO_TASK].tolist(), strict=True))
+    counts = [causes_by_device(recording, episode).sum(0) for episode in range(recording.episodes)]
+    return dict(zip(CAUSES, np.sum(counts, axis=0).tolist(), strict=True))
 
 
 def _uavs_drained(slots: Slots) -> Array:
@@ -97,7 +103,7 @@ def _over_the_wait(slots: Slots, verdict: Array, started: Array) -> Array:
     np.add.at(votes, (arrival, device, verdict), 1)
     life = np.zeros(slots.bits.shape, int)
     life[slots["bits"] > 0] = [
-        slots_for(slots.p, float(time_s)) for time_s in slots["deadline_s"][slots["bits"] > 0]
+        slots_for(slots.p, time_s) for time_s in slots["deadline_s"][slots["bits"] > 0].tolist()
     ]
     votes[..., _index("expired_in_queue")] = life - votes.sum(
         -1

@@ -15,7 +15,9 @@ from matplotlib.patches import Patch, Polygon
 
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array
-from muav_mec.plots.flight_map import INK, MUTED, show_percent, uav_colour
+from muav_mec.plots.colours import INK, MUTED, uav_colour
+from muav_mec.plots.flight_map import show_percent
+from muav_mec.plots.fonts import families_for
 
 Log = Mapping[str, Array]
 
@@ -33,7 +35,8 @@ def draw_logs(logs: Sequence[tuple[str, Log]], scenario: Scenario | None) -> Fig
         sorted(set(labels), key=lambda label: (len(label), label)),
         min(log["unix_s"][0] for _, log in logs),
     )
-    with matplotlib.rc_context({"text.parse_math": False, "axes.titlelocation": "left", "font.size": 10}):
+    style: Any = {"text.parse_math": False, "axes.titlelocation": "left", "font.size": 10}
+    with matplotlib.rc_context(style | {"font.family": families_for("".join(rows))}):
         figure = Figure(figsize=(14, 7.8), dpi=110, layout="constrained")
         axes = figure.subplot_mosaic(_PANELS)
         states: dict[str, Any] = {}

@@ -10,20 +10,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from muav_mec.model.arrays import Array
+from muav_mec.plots.colours import INK, MUTED, uav_colour
 from muav_mec.plots.failure_causes import FAILURES
-from muav_mec.plots.flight_map import (
-    INK,
-    MUTED,
-    draw_map,
-    show_percent,
-    shown_slots,
-    success_colours,
-    uav_colour,
-)
-from muav_mec.plots.utilisation import RESOURCES, utilisation
+from muav_mec.plots.flight_map import draw_map, show_percent, success_colours
+from muav_mec.plots.fonts import families_for
+from muav_mec.plots.places import corner_m
+from muav_mec.plots.report import Report, shown_slots
+from muav_mec.plots.utilisation import RESOURCES
 from muav_mec.study.trace import Recording
 
 _BLUE, _RED = "#3b6ea5", "#c8553d"
+_LONGEST_NAME = 32
 _STYLE: Any = {
     "figure.constrained_layout.h_pad": 0.08,
     "figure.constrained_layout.w_pad": 0.08,
@@ -48,30 +45,59 @@ _PANELS: Any = [
 ]
 
 
-def overview(recording: Recording, causes: Mapping[str, int], episode: int, name: str) -> Figure:
-    """Latency, `causes` and utilisation are of all episodes; the rest is of one, with its own layout."""
-    scenario, arrays = recording.scenario, recording.arrays
-    arrived = (arrays["bits"][episode] > 0).sum(0)
-    rates = np.where(arrived > 0, arrays["success"][episode].sum(0) / arrived.clip(1, None), np.nan)
+def overview(report: Report) -> Figure:
+    """Latency, failures and utilisation are of all episodes; the rest is of one, with its own layout."""
+    recording, scenario, episode, rates = report.recording, report.scenario, report.episode, report.rates
+    causes = report.causes_of_all_episodes
     tasks, several = sum(causes.values()), recording.episodes > 1
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(14, 7.8), dpi=110, layout="constrained")
         axes = figure.subplot_mosaic(_PANELS, width_ratios=[2.4, 1, 1], height_ratios=[1, 1, 1])
         figure.suptitle(
-            f"{name}: {causes['succeeded'] / max(tasks, 1):.1%} of {tasks:,} tasks succeeded  |  "
+            f"{_isolated(report.name)}: "
+            f"{causes['succeeded'] / max(tasks, 1):.1%} of {tasks:,} tasks succeeded  |  "
             f"{scenario.devices.count:,} devices, fleet of {scenario.uavs.count}, "
             f"{recording.slots * scenario.slot_s:g} s"
             + (f"  |  episode {episode} of 0 to {recording.episodes - 1}" if several else ""),
             fontsize=14,
+            fontfamily=families_for(report.name),
         )
         figure.supxlabel(f"Conditions: {recording.conditions}.", fontsize=10)
-        draw_map(axes["map"], recording, episode, rates)
+        draw_map(axes["map"], recording, episode, rates, report.zones.dead)
+        _point_at_the_worst(axes["map"], report)
         _draw_devices(axes["devices"], rates)
         _draw_latency(axes["latency"], recording, ", all episodes" * several)
         _draw_energy(axes["uav_energy"], axes["device_energy"], recording, episode)
         _draw_failures(axes["causes"], causes, " (all episodes)" * several)
-        _draw_utilisation(axes["utilisation"], utilisation(recording), " (all episodes)" * several)
+        _draw_utilisation(
+            axes["utilisation"], report.utilisation_of_all_episodes, " (all episodes)" * several
+        )
     return figure
+
+
+def _isolated(name: str) -> str:
+    """Between left-to-right marks, or a name in Arabic or Hebrew would draw the figures beside it in."""
+    return f"\u200e{name}\u200e"
+
+
+def _point_at_the_worst(axes: Axes, report: Report) -> None:
+    if report.worst is None:
+        return
+    name, at_m = report.device_names[report.worst], report.device_m(-1)[report.worst]
+    name = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
+    east, north = np.where(at_m < np.divide(report.scenario.extent_m, 2), 1, -1)  # Towards the middle.
+    label = axes.annotate(
+        f"Worst: {_isolated(name)}, {report.rates[report.worst]:.1%}",
+        tuple(at_m + corner_m(report.scenario)),
+        (20 * east, 45 * north),
+        textcoords="offset points",
+        horizontalalignment="left" if east > 0 else "right",
+        fontfamily=families_for(name),
+        arrowprops={"arrowstyle": "->", "color": _RED, "shrinkB": 4, "relpos": (east < 0, north < 0)},
+        bbox={"boxstyle": "round", "facecolor": "white", "edgecolor": _RED, "alpha": 0.9},
+        zorder=5,
+    )
+    label.set_in_layout(False)
 
 
 def _draw_devices(axes: Axes, rates: Array) -> None:

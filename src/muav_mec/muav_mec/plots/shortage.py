@@ -34,7 +34,9 @@ def shortage(slots: Slots) -> Shortage:
         of_lease = own((slots[f"lease_{resource}_hz"] - held_hz) / (granted + 1))
         return np.where(leased, of_lease, of_fleet).clip(_LEAST_HZ)
 
-    signal = signal_hz(p, _latest_power_w(slots), slots.gain(uav))
+    # A trace has no power for a task that was turned away, so take that of the device's last grant.
+    power_w = np.where(slots["latest_power_w"] > 0, slots["latest_power_w"], p.device_max_w)
+    signal = signal_hz(p, power_w, slots.gain(uav))
     uplink_s = slots.bits / (rate_bps(signal, share_hz("uplink", p.uplink_hz)) + _LEAST_HZ)
     uav_hz = own((p.uav_cpu_hz - slots["held_uav_cpu_hz"]) / (granted + 1)).clip(_LEAST_HZ)
     server_hz = share_hz("server_cpu", p.server_cpu_hz)
@@ -60,10 +62,3 @@ def _likely_uav(slots: Slots) -> Array:
     east_m, north_m = (device_m[..., axis] - slots["uav_position_m"][..., axis, None] for axis in range(2))
     nearest = np.where(slots["uav_battery_j"][..., None] > 0, np.hypot(east_m, north_m), np.inf).argmin(1)
     return np.where(slots["lease_holder"] >= 0, slots["lease_holder"], nearest)
-
-
-def _latest_power_w(slots: Slots) -> Array:
-    """A trace has no power for a task that was turned away, so take that of the device's last grant."""
-    latest = np.maximum.accumulate(slots.number * slots.served)
-    power_w = np.take_along_axis(slots["device_power_w"], latest, 0)
-    return np.where(power_w > 0, power_w, slots.p.device_max_w)

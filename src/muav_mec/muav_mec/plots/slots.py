@@ -1,23 +1,28 @@
 """An episode of a trace, slot by slot: the task that each device offered, and how long its stages took."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
+from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array
 from muav_mec.model.channel import rate_bps, signal_hz
 from muav_mec.model.latency import Stages, stages
 from muav_mec.model.parameters import parameters
 from muav_mec.model.records import UNSERVED
+from muav_mec.model.reservations import slots_for
 from muav_mec.study.trace import LATER_PER_UAV, Recording
+
+_STRETCH_CELLS = 100_000  # Slots times devices. Hours at once would take gigabytes, and three times as long.
 
 
 class Slots:
     """Arrays are [slot, device] or [slot, uav]. `bits`, `cycles` and `left_s` are of the task on offer."""
 
-    def __init__(self, recording: Recording, episode: int) -> None:
-        self.scenario, self.p = recording.scenario, parameters(recording.scenario)
-        stored = {name: values[episode] for name, values in recording.arrays.items()}
+    def __init__(self, scenario: Scenario, stored: dict[str, Array], own: slice) -> None:
+        """The slots before and after `own` only serve the tasks that reach into it."""
+        self.scenario, self.p, self.own = scenario, parameters(scenario), own
         self.lasting = "waited_slots" in stored
         # What a trace lacks if no task lasted, or if an earlier release wrote it.
         per_uav, no_task = np.zeros(stored["backhaul_hz"].shape), np.zeros(stored["bits"].shape, int)
@@ -30,9 +35,9 @@ class Slots:
             **stored,
         }
         self.served, self.uav = self["association"] >= 0, self["association"].clip(0)
-        self.number = np.arange(recording.slots)[:, None]
+        self.number = np.arange(len(no_task))[:, None]
         waited = self["waited_slots"].clip(0)
-        self.arrival = self.number - waited
+        self.arrival = (self.number - waited).clip(0)
         self.bits = self.offered("bits") * (self["waited_slots"] >= 0)
         self.cycles_per_bit = self.offered("cycles_per_bit")
         self.cycles = self.bits * self.cycles_per_bit
@@ -88,3 +93,26 @@ class Slots:
         if not self.lasting:
             return np.asarray(self.left_s)
         return np.asarray(np.minimum(self.left_s, self[reservation] * self.scenario.slot_s))
+
+
+def stretches(recording: Recording, episode: int) -> Iterator[Slots]:
+    """An episode in parts, whose own slots together are all of it."""
+    scenario = recording.scenario
+    stored = {name: values[episode] for name, values in recording.arrays.items()}
+    fixed = {"device_position_m": stored.pop("device_position_m")}
+    margin = slots_for(parameters(scenario), scenario.tasks.deadline_s[1]) + 1
+    length = max(_STRETCH_CELLS // scenario.devices.count, 8 * margin)
+    power_w = np.zeros(scenario.devices.count, np.float32)
+    for start in range(0, recording.slots, length):
+        first = max(start - margin, 0)
+        part = {name: values[first : start + length + margin] for name, values in stored.items()}
+        part["latest_power_w"] = latest_w = _latest_power_w(part, power_w)
+        power_w = latest_w[min(start + length - margin - first, len(latest_w)) - 1]
+        yield Slots(scenario, part | fixed, slice(start - first, start - first + length))
+
+
+def _latest_power_w(part: dict[str, Array], earlier_w: Array) -> Array:
+    """That of each device's last grant, and 0 before its first."""
+    served = part["association"] >= 0
+    latest = np.maximum.accumulate(np.arange(1, len(served) + 1)[:, None] * served)
+    return np.take_along_axis(np.vstack([earlier_w, part["device_power_w"]]), latest, 0)

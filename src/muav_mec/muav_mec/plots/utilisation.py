@@ -4,7 +4,7 @@ import numpy as np
 
 from muav_mec.model.arrays import Array
 from muav_mec.model.latency import duration_s
-from muav_mec.plots.slots import Slots
+from muav_mec.plots.slots import Slots, stretches
 from muav_mec.study.trace import Recording
 
 RESOURCES = {
@@ -19,14 +19,23 @@ RESOURCES = {
 
 def utilisation(recording: Recording) -> dict[str, float]:
     """From 0 to 1, over all episodes. What is granted and stands idle does not count; failed work does."""
-    episodes = [_of_episode(Slots(recording, episode)) for episode in range(recording.episodes)]
+    return mean_utilisation([utilisation_of_episode(recording, each) for each in range(recording.episodes)])
+
+
+def mean_utilisation(episodes: list[dict[str, float]]) -> dict[str, float]:
     return {name: float(np.mean([each[name] for each in episodes])) for name in episodes[0]}
 
 
-def _of_episode(slots: Slots) -> dict[str, float]:
+def utilisation_of_episode(recording: Recording, episode: int) -> dict[str, float]:
+    parts = [_time_at_work_s(slots) for slots in stretches(recording, episode)]
+    run_s = recording.slots * recording.scenario.slot_s
+    return {name: float(np.minimum(sum(part[name] for part in parts) / run_s, 1).mean()) for name in parts[0]}
+
+
+def _time_at_work_s(slots: Slots) -> dict[str, Array]:
+    """The time that the work would take all of each resource; for the devices' CPUs, [device]."""
     scenario, p, times = slots.scenario, slots.p, slots.stages
-    slots_left = len(slots.bits) - slots.number
-    to_end_s, run_s = slots_left * scenario.slot_s, len(slots.bits) * scenario.slot_s
+    to_end_s = (len(slots.bits) - slots.number) * scenario.slot_s
 
     def busy_s(start_s: Array, needed_s: Array, reservation: str) -> Array:
         """Work stops at its deadline, at the end of its reservation, and with the run."""
@@ -46,14 +55,14 @@ def _of_episode(slots: Slots) -> dict[str, float]:
         relaying_s = np.minimum(slots.by_uav(busy_s(sent_s, own_s, "cpu_slots")), longest_s)
         uav_s = busy_s(sent_s, times.local_s, "cpu_slots")
         server_s = busy_s(sent_s + times.backhaul_s, times.server_s, "cpu_slots")
-    used = {
-        "uplink": (slots["uplink_hz"] * sending_s).sum() / p.uplink_hz,
-        "backhaul": min((slots["backhaul_hz"] * relaying_s).sum() / p.backhaul_hz, run_s),
-        "uav_cpu": (slots["uav_cpu_hz"] * uav_s).sum() / (p.uav_cpu_hz * scenario.uavs.count),
-        "server_cpu": (slots["server_cpu_hz"] * server_s).sum() / p.server_cpu_hz,
+    used_s = {
+        "uplink": (slots["uplink_hz"] * sending_s).sum(1) / p.uplink_hz,
+        "backhaul": (slots["backhaul_hz"] * relaying_s).sum(1) / p.backhaul_hz,
+        "uav_cpu": (slots["uav_cpu_hz"] * uav_s).sum(1) / (p.uav_cpu_hz * scenario.uavs.count),
+        "server_cpu": (slots["server_cpu_hz"] * server_s).sum(1) / p.server_cpu_hz,
     }
     if p.device_cpu_hz:
         computing_s = np.minimum(slots.cycles / p.device_cpu_hz, np.minimum(slots.left_s, to_end_s))
-        used["device_cpu"] = np.minimum((slots["local"] * computing_s).sum(0), run_s).mean()
-    places = (slots.by_uav(1.0) + slots["held_tasks"]).mean() / p.max_devices
-    return {name: float(time_s / run_s) for name, time_s in used.items()} | {"uav_places": float(places)}
+        used_s["device_cpu"] = slots["local"] * computing_s
+    used_s["uav_places"] = (slots.by_uav(1.0) + slots["held_tasks"]).mean(1) / p.max_devices * scenario.slot_s
+    return {name: time_s[slots.own].sum(0) for name, time_s in used_s.items()}

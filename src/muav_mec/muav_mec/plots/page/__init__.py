@@ -1,0 +1,1 @@
+"""One HTML file that replays a run, and needs nothing else."""
