@@ -16,6 +16,7 @@ from muav_mec.config.loading import builtin_scenarios, load_with_site
 from muav_mec.config.plan_file import airspace_m
 from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import Format, Range, Section, read_yaml, validate
+from muav_mec.config.serving import Serving
 from muav_mec.errors import InputError
 from muav_mec.resources import default_policy
 
@@ -65,6 +66,7 @@ class Limits(Section):
     battery_reserve: float = Field(0.25, ge=0, lt=1)
     position_error_m: float = Field(2.0, ge=0, le=100)
     setpoint_timeout_s: float = Field(1.0, ge=0.1, le=5)  # After which the autopilot stops by itself.
+    landing_interval_s: float = Field(0.0, ge=0, le=120)  # Between autopilots' own returns to close pads.
 
 
 class FleetFile(Section):
@@ -80,6 +82,7 @@ class FleetFile(Section):
     plan: str | None = None  # A QGroundControl file, for its fence and its no-fly zones.
     limits: Limits = Limits()
     uavs: tuple[Member, ...] = Field(min_length=1, max_length=MAX_UAVS)
+    serving: Serving | None = None  # None: the tasks are simulated, or come from a node of the user's.
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
@@ -92,6 +95,8 @@ class FleetFile(Section):
         systems = Counter(member.autopilot.system_id for member in self.uavs if member.autopilot)
         if shared := [system_id for system_id, count in systems.items() if count > 1]:
             raise ValueError(f"uavs: two autopilots have system_id {shared[0]}; give each its own")
+        if self.serving and len(self.serving.gateways) != len(self.uavs):
+            raise ValueError(f"serving.gateways: give one address for each of the {len(self.uavs)} UAVs")
         return self
 
 
@@ -102,6 +107,7 @@ class Fleet(NamedTuple):
     scenario: Scenario
     policy: str
     autopilots: dict[int, AutopilotLink]
+    serving: Serving | None = None
 
     @property
     def apart_m(self) -> float:
@@ -117,20 +123,25 @@ class Fleet(NamedTuple):
         layer = 1 + sum(other < uav for other in self.autopilots)
         return self.member(uav).return_altitude_m or floor_m + layer * _RETURN_SPACING * self.apart_m
 
+    def landing_delay_s(self, uav: int) -> float:
+        """An autopilot's return waits over its pad, so that those that return below it land first."""
+        lower = sum(self.return_altitude_m(other) < self.return_altitude_m(uav) for other in self.autopilots)
+        return lower * self.file.limits.landing_interval_s
+
 
 def read_fleet_file(path: Path) -> FleetFile:
     return validate(FleetFile, read_yaml(path), str(path))
 
 
 def portable(path: Path) -> dict[str, Any]:
-    """A fleet file's content, with paths that hold wherever it is put."""
+    """A fleet file's content but for `serving`, with paths that hold wherever it is put."""
     file, folder = read_fleet_file(path), path.parent.absolute()
     is_path = {
         "scenario": file.scenario not in builtin_scenarios(),
         "policy": "." in file.policy,
         "plan": file.plan,
     }
-    content = file.model_dump(exclude_none=True)
+    content = file.model_dump(exclude_none=True, exclude={"serving"})
     return content | {key: str(folder / content[key]) for key in is_path if is_path[key]}
 
 
@@ -154,7 +165,10 @@ def load_fleet(path: Path) -> Fleet:
     policy = beside(file.policy) if "." in file.policy else file.policy or default_policy(file.scenario)
     fence_m, no_fly_m = _airspace_m(path, file)
     airspace = {"safety.fence_m": fence_m, "safety.no_fly_m": scenario.safety.no_fly_m + no_fly_m}
-    fleet = Fleet(file, scenario.updated(_overrides(file) | airspace, str(path)), policy, autopilots)
+    scenario = scenario.updated(_overrides(file) | airspace, str(path))
+    fleet = Fleet(file, scenario, policy, autopilots, file.serving and file.serving.beside(path.parent))
+    if fleet.serving:
+        _check_serving(path, fleet.serving, scenario, policy)
     for (low_m, first), (high_m, second) in pairwise(
         sorted((fleet.return_altitude_m(k), k) for k in autopilots)
     ):
@@ -164,6 +178,27 @@ def load_fleet(path: Path) -> Fleet:
                 f"keep their return_altitude_m {fleet.apart_m:g} m apart"
             )
     return fleet
+
+
+def load_serving(path: Path) -> tuple[Scenario, Serving]:
+    fleet = load_fleet(path)
+    if not fleet.serving:
+        raise InputError(f"{path}: serving: is missing; add it, with the addresses and the services")
+    return fleet.scenario, fleet.serving
+
+
+def _check_serving(path: Path, serving: Serving, scenario: Scenario, policy: str) -> None:
+    if not scenario.tasks_last:
+        raise InputError(
+            f"{path}: scenario: a real task waits for a slot, so tasks.deadline_s must reach beyond slot_s"
+        )
+    if scenario.control.coordination != "lease" or policy == "planner":
+        raise InputError(f"{path}: serving works by leases; use coordination: lease, and no planner")
+    if scenario.tasks.divisible and (whole := [each for each in serving.services if not each.item_bytes]):
+        raise InputError(
+            f"{path}: {whole[0].name} has no item_bytes, so its tasks cannot be split; "
+            "set tasks.divisible: false in the scenario"
+        )
 
 
 def _airspace_m(path: Path, file: FleetFile) -> tuple[Corners, tuple[Corners, ...]]:
