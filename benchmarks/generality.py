@@ -23,17 +23,20 @@ def success(scenario, policy, episodes=EPISODES):
     return evaluate(scenario, policy, episodes, SEED).summary()["success_rate"]
 
 
-def random_rows(policy):
+def kept_scenarios():
+    """Each one's number, itself under both conditions, and the planner's success."""
     for number in itertools.count():
         paper, field = (random_scenario(np.random.default_rng([SEED, number]), c) for c in ("paper", "field"))
         if 0.5 <= (planner := success(paper, "planner")) <= 0.95:
-            row = [
-                planner,
-                *(success(each, name) for each in (paper, field) for name in (policy, "heuristic")),
-            ]
-            sizes = f"{number:8} {paper.uavs.count:4} {paper.devices.count:7}"
-            print(sizes, *(f"{value:9.3f}" for value in row), flush=True)
-            yield row
+            yield number, paper, field, planner
+
+
+def random_rows(policy):
+    for number, paper, field, planner in kept_scenarios():
+        row = [planner, *(success(each, name) for each in (paper, field) for name in (policy, "heuristic"))]
+        sizes = f"{number:8} {paper.uavs.count:4} {paper.devices.count:7}"
+        print(sizes, *(f"{value:9.3f}" for value in row), flush=True)
+        yield row
 
 
 def report(name, gaps):
