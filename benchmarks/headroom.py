@@ -2,8 +2,8 @@
 
 ./run exec python benchmarks/headroom.py
 
-In one slot from the middle of each episode, a random search changes the heuristic's priorities and weights for
-the whole fleet at once. It tries each change on the model, with every UAV's measured gains less the
+In one slot from the middle of each episode, a random search changes the heuristic's priorities and weights
+for the whole fleet at once. It tries each change on the model, with every UAV's measured gains less the
 margin, and ignores fairness, so it has more to go on than any decentralised policy. Its result is then
 scored on the true gains.
 

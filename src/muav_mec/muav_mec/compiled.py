@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Concatenate, Generic, ParamSpec, TypeVar, cast, get_origin
+from typing import Annotated, Any, Concatenate, Self, cast, get_origin
 
 import numba
 import numpy as np
@@ -27,9 +27,6 @@ from platformdirs import user_cache_path
 from muav_mec.errors import InputError
 from muav_mec.unboxing import Arguments
 
-FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
-ArgumentsP = ParamSpec("ArgumentsP")
-
 _CONFIG: Any = numba.config  # Numba fills this module as it starts.
 _PACKAGE = Path(__file__).parent
 _BLAS = "scipy.linalg.cython_blas"
@@ -37,12 +34,12 @@ _LOOP_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "_nrt": False, "n
 _NANOSECONDS_PER_THREAD = 150_000  # Less work than this does not repay waking a thread.
 
 
-def jit(function: FunctionT) -> FunctionT:
+def jit[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """Let kernels call this function. From Python it stays as it is, so a formula also takes tensors."""
     return register_jitable(error_model="numpy")(function)
 
 
-def borrowing(function: FunctionT) -> FunctionT:
+def borrowing[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """`jit` for a function that neither makes nor returns an array, nor calls one that does.
 
     It counts no references, which for a record of many arrays takes longer than a small function's own work.
@@ -72,15 +69,12 @@ class Record:
         cls.dtype = np.dtype((np.record, layout), align=True)
 
     @classmethod
-    def of(cls: type["RecordT"], **values: Any) -> "RecordT":
+    def of(cls, **values: Any) -> Self:
         records = np.array([tuple(values[name] for name in cls.dtype.names or ())], cls.dtype)
-        return cast(RecordT, records.view((_Constants, cls.dtype))[0])
+        return cast(Self, records.view((_Constants, cls.dtype))[0])
 
 
-RecordT = TypeVar("RecordT", bound=Record)
-
-
-class Kernel(Generic[ArgumentsP]):
+class Kernel[**ArgumentsP]:
     """Runs a function of one episode over a batch, on several threads if the batch is large."""
 
     def __init__(self, function: Callable[Concatenate[int, ArgumentsP], None], nanoseconds: float) -> None:
@@ -120,7 +114,7 @@ class Kernel(Generic[ArgumentsP]):
             other.result()
 
 
-def kernel(
+def kernel[**ArgumentsP](
     nanoseconds: float,
 ) -> Callable[[Callable[Concatenate[int, ArgumentsP], None]], Kernel[ArgumentsP]]:
     """`nanoseconds` is about the time for each element of the work; with 0 it stays on one thread."""

@@ -5,7 +5,7 @@ import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, get_args
 
 from pydantic import (
     AfterValidator,
@@ -78,7 +78,6 @@ Metres = Annotated[float, Field(ge=-1e6, le=1e6)]
 TWO_ENDS, ASCENDING = BeforeValidator(_two_ends), AfterValidator(_ascending)
 Range = Annotated[tuple[Positive, Positive], TWO_ENDS, ASCENDING]
 Format = Annotated[int, known_format(1)]
-SectionT = TypeVar("SectionT", bound=Section)
 
 
 def parse_yaml(text: str | bytes, source: str) -> Any:
@@ -142,7 +141,7 @@ def take(data: Any, dotted: str) -> Any:
     return section.pop(key, None) if isinstance(section, dict) else None
 
 
-def validate(kind: type[SectionT], data: Any, source: str) -> SectionT:
+def validate[SectionT: Section](kind: type[SectionT], data: Any, source: str) -> SectionT:
     """Build a `kind` from plain data, or raise one `InputError` about the first error."""
     try:
         return kind.model_validate(data)

@@ -3,13 +3,12 @@
 import datetime
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from muav_mec.config.site import MapFile
 from muav_mec.errors import InputError
 
 Cell = str | float  # A number only where the file marks it as one. An empty cell is "".
-ValueT = TypeVar("ValueT")
 
 _MOST_LISTED = 50
 
@@ -70,7 +69,7 @@ class Sheet(NamedTuple):
             else f"{self.item} {words[0]}"
         )
 
-    def parsed(self, cells: Sequence[Cell], parse: Callable[[Cell], ValueT]) -> list[ValueT]:
+    def parsed[ValueT](self, cells: Sequence[Cell], parse: Callable[[Cell], ValueT]) -> list[ValueT]:
         """`parse` raises ValueError with the problem. The error names every row that has one."""
         values, problems = [], {}
         for row, cell in enumerate(cells):

@@ -4,7 +4,7 @@ Each array travels in the precision that the model keeps it in, so a run in lock
 """
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -15,13 +15,11 @@ from muav_mec.model.arrays import Array
 from muav_mec.model.records import HELD, QUEUE, Outcome, State
 from muav_mec.policy.proposal import PER_DEVICE_COLUMNS, Proposal, blank_proposal
 
-MessageT = TypeVar("MessageT")
-
 LOWEST_M = 1.0  # Path loss is defined from here up, and a real vehicle starts on the ground.
 TASK_FIELDS = ("success_rate", "bits", "cycles_per_bit", "deadline_s")
 
 
-def fill(message: MessageT, **arrays: Any) -> MessageT:
+def fill[MessageT](message: MessageT, **arrays: Any) -> MessageT:
     """Copy arrays into a message's sequences. Assigning them would go number by number."""
     for name, values in arrays.items():
         sequence = getattr(message, name)
