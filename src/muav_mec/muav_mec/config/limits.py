@@ -2,6 +2,7 @@
 
 MAX_UAVS = 100
 MAX_SLOTS = 1_000_000
+MAX_HOURS = 1000  # Of a mission that is sampled. One that is played in full has MAX_SLOTS.
 MAX_DEADLINE_SLOTS = 250  # A longer deadline is most likely in milliseconds by mistake.
 
 

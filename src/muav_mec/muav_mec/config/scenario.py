@@ -123,6 +123,8 @@ class Uavs(Section):
     capacitance: _Capacitance = Field(1e-28, description="A cycle at f hertz costs capacitance * f^2 joules")
     power_w: Positive = Field(1.0, description="Highest transmit power on the backhaul")
     battery_j: Positive = Field(200e3, description="Each UAV's energy at the start")
+    swap_s: NonNegative = Field(60.0, description="In a mission: on the ground for a fresh battery")
+    charge_s: NonNegative = Field(3600.0, description="In a mission: until a used pack can fly again")
     airframe: Airframe = Airframe()
     start_m: tuple[tuple[Metres, Metres, Metres], ...] | None = Field(
         None, description="[[x, y, altitude], ...], one for each UAV or one for all; null draws them"
@@ -201,7 +203,7 @@ class Scenario(Section):
 
     @property
     def task_slot_s(self) -> float:
-        """A slot's length for tasks and queues. Only training lets the UAVs fly for longer in one."""
+        """A slot's length for tasks and queues. In a `StretchedScenario` the UAVs fly for longer in one."""
         return self.slot_s
 
     @property

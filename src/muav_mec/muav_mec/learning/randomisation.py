@@ -7,22 +7,13 @@ import numpy as np
 
 from muav_mec.config.random_scenario import random_scenario
 from muav_mec.config.scenario import Scenario
+from muav_mec.config.stretched import stretched
 from muav_mec.errors import InputError
 from muav_mec.learning.settings import RANDOM, Settings
 from muav_mec.model.scenario import load_scenario
 
 MAX_TRAINING_PAIRS = 50_000  # Devices times UAVs. Training keeps gradients for every pair.
 _USUAL_PAIRS = 200  # With more (UAV, device) pairs than this, batches shrink to keep a step's cost level.
-
-
-class _Compressed(Scenario):
-    """Its tasks and queues keep the slots that they had."""
-
-    real_slot_s: float
-
-    @property
-    def task_slot_s(self) -> float:
-        return self.real_slot_s
 
 
 def compress(scenario: Scenario, slots: int) -> Scenario:
@@ -38,7 +29,7 @@ def compress(scenario: Scenario, slots: int) -> Scenario:
         return scenario
     battery_j = scenario.devices.battery_j / stride
     values = {"slots": slots, "slot_s": scenario.slot_s * stride, "devices.battery_j": battery_j}
-    return _Compressed(**dict(scenario.updated(values)), real_slot_s=scenario.slot_s)
+    return stretched(scenario, values)
 
 
 def scaled_batch(count: int, scenario: Scenario) -> int:

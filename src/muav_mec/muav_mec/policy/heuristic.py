@@ -16,6 +16,7 @@ from muav_mec.allocation.pools import time_left_s
 from muav_mec.allocation.prices import share_of_resources
 from muav_mec.compiled import borrowing, kernel
 from muav_mec.config.scenario import Scenario
+from muav_mec.config.stretched import stretched_slots
 from muav_mec.model.arrays import Doubles3
 from muav_mec.model.channel import signal_hz
 from muav_mec.model.mobility import steer
@@ -43,7 +44,7 @@ class HeuristicPolicy(Policy):
 
     def decide(self, state: State, uav: int | None = None) -> Proposal:
         p, proposal = parameters(self.scenario), blank_rows(state, uav)
-        if state.slot % _REPLAN_SLOTS == 0 or not self._stations_m.size:
+        if state.slot % stretched_slots(self.scenario, _REPLAN_SLOTS) == 0 or not self._stations_m.size:
             self._stations_m = find_stations(p, state, self._tasks, _SERVER_PULL)
         self._propose(p, state, uav or 0, proposal)
         return proposal

@@ -45,6 +45,24 @@ def is_below_band(p: Parameters, margins: Margins, altitude_m: float) -> bool:
 
 
 @jit
+def climbing_s(p: Parameters, height_m: float) -> float:
+    return height_m / max(p.climb_mps, _SLOWEST_MPS)
+
+
+@jit
+def way_home_s(p: Parameters, position_m: Vector, home_m: Vector, altitude_m: float, floor_m: float) -> float:
+    """By way of `altitude_m`, and down to the band's floor."""
+    level_s = level_length(minus(home_m, position_m)) / max(p.speed_mps, _SLOWEST_MPS)
+    return level_s + climbing_s(p, abs(altitude_m - position_m[2]) + (altitude_m - floor_m))
+
+
+@jit
+def turning_j(p: Parameters, home_s: float) -> float:
+    """The battery at which a UAV must turn home, if the way takes so long."""
+    return float(p.reserve_j + max(propulsion_w(p, 0.0), propulsion_w(p, p.speed_mps)) * home_s)
+
+
+@jit
 def way_home(
     p: Parameters,
     margins: Margins,
@@ -58,10 +76,7 @@ def way_home(
     """The UAV's next phase, and the velocity that it wants unless that is FOLLOWING."""
     low_m, altitude_m = band_m(p, margins)[0], return_altitude_m(p, margins, uav, uavs)
     if phase == Phase.FOLLOWING:
-        vertical_m = abs(altitude_m - position_m[2]) + (altitude_m - low_m)
-        home_s = level_length(minus(home_m, position_m)) / max(p.speed_mps, _SLOWEST_MPS)
-        home_s += vertical_m / max(p.climb_mps, _SLOWEST_MPS)
-        if battery_j > p.reserve_j + max(propulsion_w(p, 0.0), propulsion_w(p, p.speed_mps)) * home_s:
+        if battery_j > turning_j(p, way_home_s(p, position_m, home_m, altitude_m, low_m)):
             return phase, ZERO
         phase += 1
     elif phase < Phase.AT_HOME:
@@ -71,7 +86,7 @@ def way_home(
     # The altitude is kept for itself, however far there is still to go.
     offset_m, least_s = (
         leg_m(phase, position_m, home_m, altitude_m, low_m),
-        _SETTLING_S + margins.reaction_s,
+        max(_SETTLING_S + margins.reaction_s, p.slot_s),  # Sooner than a slot would overshoot.
     )
     level_s = approach_time_s(p, level_length(offset_m), least_s)
     vertical_s = approach_time_s(p, abs(offset_m[2]), least_s)

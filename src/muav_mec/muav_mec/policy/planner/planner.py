@@ -4,6 +4,7 @@ import numpy as np
 
 from muav_mec.compiled import kernel
 from muav_mec.config.scenario import Scenario
+from muav_mec.config.stretched import stretched_slots
 from muav_mec.model.arrays import Doubles1, Doubles3, Floats3, Ints2
 from muav_mec.model.mobility import steer
 from muav_mec.model.parameters import Parameters, parameters
@@ -39,7 +40,7 @@ class PlannerPolicy(Policy):
         plan_slot(shape, p, state, self._tasks, self._prices, blank_rows(state, None), action)
         if is_first:
             self._served_share = (action.association != UNSERVED).mean(-1)
-        if state.slot < _REPLAN_SLOTS or state.slot % _REPLAN_SLOTS == 0:
+        if state.slot < _REPLAN_SLOTS or state.slot % stretched_slots(self.scenario, _REPLAN_SLOTS) == 0:
             replan(
                 p,
                 looking_ahead(p, state),
