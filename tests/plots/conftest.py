@@ -18,7 +18,7 @@ safety: {no_fly_deg: [[[46.214, 7.31], [46.218, 7.31], [46.218, 7.32]]]}
 radio: {path_loss: {model: al_hourani, environment: urban}}
 """
 NEAR = ("mast 10", "mast 9", "محطة المياه", "สถานีวัดน้ำ", "</script><b>bold</b> &amp;", "=1+1", "007")
-FAR = "東京 <i>जल</i> 서울"
+FAR = "जल <i>स्तर</i>"
 
 
 @pytest.fixture(scope="session")

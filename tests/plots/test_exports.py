@@ -104,8 +104,8 @@ def test_plot_replaces_its_own_files_and_names_the_worst_device(cli, site, tmp_p
 @pytest.mark.filterwarnings("error")  # Matplotlib warns of each character that no font has.
 def test_the_picture_has_a_glyph_for_every_character_of_a_name(site):
     figure = overview(Report(site.report.recording, 0, "สถานี ውሃ.npz"))
-    figure.draw_without_rendering()
-    assert any(site.far in text.get_text() for text in figure.axes[0].texts)
-    text = "Мост Δ Nẵng محطة תחנה தண்ணீர் জল ភ្នំ မြို့ 北京 タワー 📷"
+    (label,) = (text for text in figure.axes[0].texts if site.far in text.get_text())
+    assert all(text.get_window_extent().width for text in (label, *figure.texts))
+    text = "Мост Δ Nẵng محطة תחנה தண்ணீர் জল ភ្នំ မြို့ 北京 서울 タワー 📷"
     (figure := Figure()).text(0, 0, text, fontfamily=families_for(text))
     figure.draw_without_rendering()

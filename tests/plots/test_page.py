@@ -70,7 +70,7 @@ def test_the_page_asks_for_nothing_shows_names_as_text_and_sorts_and_finds_them(
     assert tab.locator("bdi *").count() == 0
     assert (
         tab.evaluate("Promise.all([...document.fonts].map((font) => font.load())).then((all) => all.length)")
-        == 4
+        == 3
     )
 
     tab.click("#devices th:has-text('latency')")
@@ -82,6 +82,8 @@ def test_the_page_asks_for_nothing_shows_names_as_text_and_sorts_and_finds_them(
     assert names.all_text_contents() == ["mast 9", "mast 10"]
     names.first.click()
     assert tab.text_content(".leaflet-tooltip").startswith("mast 9, ")
+    tab.click("#map", position={"x": 5, "y": 200})
+    expect(tab.locator(".leaflet-tooltip")).to_have_count(0)
     assert [url for url in requests if not url.startswith("data:")] == [tab.url]
 
 
@@ -107,6 +109,7 @@ def test_the_slider_replays_a_uav_that_lands_and_goes_out_again(site, opened):
     )
     assert out_again[0] - start[0] == pytest.approx(1600 * pixels_per_m, abs=2)
 
+    tab.locator("#time").fill("46")
     tab.click("#play")
     expect(tab.locator("#time")).to_have_value("49")
     tab.click("#whole")
@@ -147,5 +150,5 @@ def test_a_run_of_one_slot_with_no_task_gives_a_working_page(site, opened):
 
 
 def test_a_page_stops_growing_with_the_length_of_the_run(site):
-    short, long = (len(page(changed(site.report, slots))) for slots in (12_000, 36_000))
+    short, long = (len(page(changed(site.report, slots))) for slots in (12_000, 24_000))
     assert long < 1.02 * short

@@ -167,6 +167,7 @@ def _figures(report: "Report") -> dict[str, Any]:
         "episode": report.episode,
         "worst_device": None if worst is None else float(report.rates[worst]),
         "worst_device_name": None if worst is None else report.device_names[worst],
+        "worst_device_index": worst,
         "dead_share_of_area": report.share_of_area(report.zones.dead),
         "utilisation": report.utilisation_of_all_episodes,
     }

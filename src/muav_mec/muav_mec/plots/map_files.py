@@ -24,7 +24,6 @@ _FOLDERS = {
     "weak_coverage": "Weak coverage",
     "dead_spot": "Dead spots",
 }
-_TRACK_TOLERANCE_M = 0.5
 _WHITE_DOT = "https://maps.google.com/mapfiles/kml/shapes/placemark_circle.png"  # One of Google Earth's own.
 _GLOBE = shapely.box(-180, -90, 180, 90)
 
@@ -110,9 +109,7 @@ def _features(report: Report) -> Iterator[_Feature]:
         yield _Feature("device", point, grade_of(row["success_rate"]).colour, row)
     for uav, track_m in enumerate(report.uav_m(report.steps).swapaxes(0, 1)):
         # A run of one slot has one position, and a line needs two.
-        line_m = shapely.LineString([*track_m, track_m[-1]]).simplify(
-            _TRACK_TOLERANCE_M, preserve_topology=False
-        )
+        line_m = shapely.LineString([*track_m, track_m[-1]])
         yield placed("uav_track", f"UAV {uav}", line_m, uav_colour(uav), uav=uav)
     yield placed("server", "Server", shapely.Point(scenario.server.position_m), INK)
     yield placed("fence", "Fence", shapely.LineString([*scenario.fence_m, scenario.fence_m[0]]), INK)

@@ -54,7 +54,7 @@ def overview(report: Report) -> Figure:
         figure = Figure(figsize=(14, 7.8), dpi=110, layout="constrained")
         axes = figure.subplot_mosaic(_PANELS, width_ratios=[2.4, 1, 1], height_ratios=[1, 1, 1])
         figure.suptitle(
-            f"{_isolated(report.name)}: "
+            f"Trace {report.name}: "
             f"{causes['succeeded'] / max(tasks, 1):.1%} of {tasks:,} tasks succeeded  |  "
             f"{scenario.devices.count:,} devices, fleet of {scenario.uavs.count}, "
             f"{recording.slots * scenario.slot_s:g} s"
@@ -75,11 +75,6 @@ def overview(report: Report) -> Figure:
     return figure
 
 
-def _isolated(name: str) -> str:
-    """Between left-to-right marks, or a name in Arabic or Hebrew would draw the figures beside it in."""
-    return f"\u200e{name}\u200e"
-
-
 def _point_at_the_worst(axes: Axes, report: Report) -> None:
     if report.worst is None:
         return
@@ -87,7 +82,8 @@ def _point_at_the_worst(axes: Axes, report: Report) -> None:
     name = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
     east, north = np.where(at_m < np.divide(report.scenario.extent_m, 2), 1, -1)  # Towards the middle.
     label = axes.annotate(
-        f"Worst: {_isolated(name)}, {report.rates[report.worst]:.1%}",
+        # The name is last, as one in Arabic or Hebrew would draw a figure that follows to its left.
+        f"Worst ({report.rates[report.worst]:.1%}): {name}",
         tuple(at_m + corner_m(report.scenario)),
         (20 * east, 45 * north),
         textcoords="offset points",

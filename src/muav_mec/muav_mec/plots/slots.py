@@ -14,7 +14,7 @@ from muav_mec.model.records import UNSERVED
 from muav_mec.model.reservations import slots_for
 from muav_mec.study.trace import LATER_PER_UAV, Recording
 
-_STRETCH_CELLS = 100_000  # Slots times devices. Hours at once would take gigabytes, and three times as long.
+_STRETCH_CELLS = 100_000  # Slots times devices. Hours at once would take gigabytes.
 
 
 class Slots:

@@ -122,15 +122,18 @@ showWhileChecked("show-tracks", tracks);
 if (data.tiles) showWhileChecked("show-tiles", L.tileLayer(data.tiles.url, { maxNativeZoom: 18, maxZoom: 22 }));
 
 const radius = Math.min(Math.max(60 / Math.sqrt(devices.names.length), 3), 6.5);
+const dotStyle = { radius, color: "#4a515b", weight: radius / 7, fillOpacity: 1, bubblingMouseEvents: false };
 const dots = devices.names.map((_, device) =>
-  L.circleMarker(at(devicePosition(device)), { radius, color: "#4a515b", weight: radius / 7, fillOpacity: 1 })
+  L.circleMarker(at(devicePosition(device)), dotStyle)
     .bindTooltip(() => describe(device), { direction: "top", offset: [0, -radius] })
     .on("click", () => choose(device)),
 );
 // The worst are drawn last, so that no other hides them.
 [...dots.keys()].sort((a, b) => devices.overall_percent[b] - devices.overall_percent[a]).forEach((i) => dots[i].addTo(map));
 const ring = L.circleMarker([0, 0], { radius: radius + 4, color: "#22272e", weight: 2, fill: false, interactive: false });
-ring.bindTooltip("", { permanent: true, direction: "auto", offset: [radius + 4, 0] });
+// In the pane under the markers, so that the label hides no UAV.
+ring.bindTooltip("", { permanent: true, direction: "auto", offset: [radius + 4, 0], pane: "shadowPane" });
+map.on("click", () => choose(null));
 
 const marker = (position_m, icon, title) => L.marker(at(position_m), { icon: L.divIcon(icon), title, keyboard: false }).addTo(map);
 marker(data.server_m, { className: "server", iconSize: [15, 15] }, "Server");
@@ -147,7 +150,8 @@ function drawDevices() {
     if (dot.options.fillColor !== fillColor) dot.setStyle({ fillColor });
     if (devices.position_m.length > 1) dot.setLatLng(at(devicePosition(device)));
   });
-  if (chosen !== null) ring.setLatLng(dots[chosen].getLatLng()).addTo(map).setTooltipContent(describe(chosen));
+  if (chosen === null) ring.remove();
+  else ring.setLatLng(dots[chosen].getLatLng()).addTo(map).setTooltipContent(describe(chosen));
 }
 
 function drawUav(uav, index) {
@@ -254,11 +258,9 @@ const collator = new Intl.Collator(undefined, { numeric: true });
 function choose(device) {
   rows[chosen]?.classList.remove("chosen");
   chosen = device;
-  if (device !== null) {
-    rows[device].classList.add("chosen");
-    deviceLine.setAttribute("d", stairs(devices.percent.map((each) => each[device])));
-    byId("chosen").replaceChildren(element("bdi", devices.names[device]));
-  }
+  rows[device]?.classList.add("chosen");
+  deviceLine.setAttribute("d", stairs(devices.percent.map((each) => each[device] ?? -1)));
+  byId("chosen").replaceChildren(element("bdi", devices.names[device] ?? ""));
   show(step);
 }
 
