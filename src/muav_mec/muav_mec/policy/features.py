@@ -47,6 +47,7 @@ class _Feature(NamedTuple):
     scale: float
     top: float = LIMIT
     pooled: bool = False  # Its device terms are means over all devices, so that fading hardly moves it.
+    means: Mapping[str, float] = {}  # More terms, each of which is such a mean.
 
 
 # Geometry is all that steering reads, so a fleet comes to rest. Given `lead`, UAVs shuttle between clusters.
@@ -119,6 +120,10 @@ _QUEUES = {
     "own_server": _Feature({"own_server_cpu_hz": 1, "all_server_cpu_hz": -1, "uavs": 1}, 0, 0.7),
     "own_cpu": _Feature({"uav_cpu_hz": 1, "all_uav_cpu_hz": -1}, 0, 0.7),
 }
+# Rare tasks can each have more of a battery. The mean of log `queued` tells the share of idle devices, and
+# this many times that share is about the log of the slots between a device's tasks.
+_IDLE_GAIN = 1.7
+_RATIONED = {"battery": _QUEUES["battery"]._replace(centre=-0.2, means={"queued": -_IDLE_GAIN * _FLAG})}
 
 
 class FeatureSet(NamedTuple):
@@ -133,7 +138,7 @@ FEATURE_SETS = {
     "extended": FeatureSet(_PLACE | _SETTING | _TASK, len(_PLACE | _SETTING), 1),
     "queues": FeatureSet(_as_installed(FEATURES) | _QUEUES, len(_PLACE), 2),
     "all": FeatureSet(
-        _as_installed(_PLACE | _SETTING) | _CONDITIONS | _as_installed(_TASK) | _QUEUES,
+        _as_installed(_PLACE | _SETTING) | _CONDITIONS | _as_installed(_TASK) | _QUEUES | _RATIONED,
         len(_PLACE | _SETTING | _CONDITIONS),
         2,
     ),
@@ -170,12 +175,13 @@ def combinations(names: Sequence[str], sums: Sequence[Mapping[str, float]]) -> F
 
 
 def recipe(chosen: FeatureSet) -> Recipe:
-    terms, *numbers = zip(*chosen.features.values(), strict=True)
+    terms, *numbers, means = zip(*chosen.features.values(), strict=True)
     own_terms = (*COLUMNS[chosen.format][1], "server_distance2")
     device_terms = _DEVICE_TERMS + APPENDED_TERMS * (chosen.format > 1)
     centre, scale, top, pooled = np.array(numbers, np.float32)
     device, own = (combinations(names, terms) * scale for names in (device_terms, own_terms))
-    return Recipe(device * (1 - pooled), own, -centre * scale, top, device * pooled)
+    averaged = device * pooled + combinations(device_terms, means) * scale
+    return Recipe(device * (1 - pooled), own, -centre * scale, top, averaged)
 
 
 _RECIPES = {format: recipe(FEATURE_SETS[name]) for format, name in BY_FORMAT.items()}
