@@ -5,7 +5,8 @@ import pytest
 from muav_mec.model.scenario import load_scenario
 from muav_mec.resources import CONFIG_DIR
 from muav_mec.study.evaluation import evaluate
-from muav_mec.study.sizing import Trial, next_fleet
+from muav_mec.study.sizing import Sizing, has_levelled_off, next_fleet
+from muav_mec.study.trial import Trial
 
 
 def search(success, sizes=range(1, 101), every_size=False):
@@ -48,7 +49,7 @@ def test_seats_alone_give_the_fleet_that_counting_does(cli):
     # 19 of 20 light tasks, at 3 to a UAV, need 7. The three start points serve any fleet.
     values = "uavs.max_devices=3 tasks.bits=[1e3,2e3] uavs.start_m=[[9,9,60],[500,500,60],[900,9,60]]"
     answer = size(cli, values, "--json")
-    assert (answer["uavs"], answer["fewest_possible"], answer["bottleneck"]) == (7, 7, None)
+    assert (answer["uavs"], answer["fewest_possible"], answer["bottleneck"]) == (7, 7, "slots_per_uav")
 
 
 def test_the_default_policy_is_the_one_that_will_be_flown(cli, write_yaml):
@@ -90,7 +91,39 @@ def test_a_target_out_of_reach_names_the_resource_that_was_starved(cli, values, 
 def test_a_policy_that_falls_short_is_not_passed_off_as_a_proof(cli):
     out = size(cli, "", "--policy", "random", "--max-uavs", 4)
     assert out.startswith("No fleet tried meets 0.95 with random")
-    assert "bottleneck" not in out
+    assert "The bottleneck is the policy" in out
+
+
+@pytest.mark.parametrize(
+    ("values", "name"),
+    [
+        ("uavs.cpu_hz=1e9 server.cpu_hz=1e11 radio.backhaul_hz=1e3", "the backhaul"),
+        ("uavs.cpu_hz=1e9 server.cpu_hz=1e11 server.position_m=[9e5,9e5]", "the backhaul"),
+        ("area_m=3e5 server.position_m=[15e4,15e4] uavs.cpu_hz=1e11 uavs.max_devices=20", "distance"),
+        ("uavs.cpu_hz=1e9 server.cpu_hz=1e11 control.coordination=lease control.link_delay_s=0.03", "delay"),
+        ("devices.battery_j=1e-5", "the devices' batteries"),
+        ("uavs.battery_j=10", "the UAVs' batteries"),
+        ("radio.estimate_error_db=15", "the channel's error"),
+    ],
+)
+def test_what_the_ceiling_cannot_see_is_named_too(cli, values, name):
+    out = size(cli, values, "--max-uavs", 3, "--policy", "heuristic")
+    assert out.startswith("No fleet tried meets 0.95")
+    assert f"The bottleneck is {name}." in out
+
+
+def test_of_two_limits_that_each_fail_every_task_one_is_named(cli):
+    answer = size(cli, "devices.battery_j=1e-9 uavs.battery_j=1", "--max-uavs", 2, "--json")
+    assert answer["bottleneck"] in ("device_batteries", "uav_batteries")
+
+
+def test_the_search_for_a_mission_ends_only_when_a_much_larger_fleet_gains_nothing():
+    def ends(rates):
+        return has_levelled_off({uavs: Trial(uavs, 4, rate, 0.001, 0) for uavs, rate in rates.items()}, 0.9)
+
+    assert ends({3: 0.7, 4: 0.72, 7: 0.7})
+    assert not ends({1: 0.0, 2: 0.0, 3: 0.0})
+    assert not ends({3: 0.7, 4: 0.72, 7: 0.73})
 
 
 @pytest.mark.parametrize("words", ["--target 95", "--target nan", "--max-uavs 101", "--policy plannner"])
@@ -102,3 +135,8 @@ def test_a_fleet_so_large_that_leases_leave_uavs_with_no_device_still_serves():
     """The search tries such fleets whenever the target is out of reach."""
     site = load_scenario(CONFIG_DIR / "sites" / "valley.yaml", ["slots=100"])
     assert evaluate(site.with_fleet(32), "heuristic", 2).per_episode["success_rate"].min() > 0.1
+
+
+def test_where_no_fleet_meets_the_target_more_uavs_are_not_advised_for_a_gain_within_the_interval():
+    trials = [Trial(uavs, 4, rate, 0.004, 0) for uavs, rate in ((3, 0.80), (4, 0.823), (6, 0.824))]
+    assert Sizing(None, 1, 1.0, None, trials).chosen.uavs == 4

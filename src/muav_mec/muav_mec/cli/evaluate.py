@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from muav_mec.cli import common
+from muav_mec.cli.mission import add_hours_option, warn_of_batteries
 from muav_mec.config.arguments import POLICY_HELP, ScenarioArguments, SeedArgument, TraceArgument
 from muav_mec.errors import InputError
 
@@ -22,8 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"{POLICY_HELP}; give several to compare",
     )
     parser.add_argument(
-        "--episodes", type=common.whole_number(1, 100_000), default=64, metavar="E", help="default: 64"
+        "--episodes",
+        type=common.whole_number(1, 100_000),
+        metavar="E",
+        help="default: 64, or 1 with --hours",
     )
+    add_hours_option(parser, "play every slot of a mission of this length")
     parser.add_argument(
         "--ceiling", action="store_true", help="add the proven bound on success; a comparison always has it"
     )
@@ -42,27 +47,38 @@ def run(args: argparse.Namespace) -> int:
     from muav_mec.resources import default_policy
     from muav_mec.study.ceiling import ceiling
     from muav_mec.study.comparison import ci95, compare, conditions_of, with_intervals
+    from muav_mec.study.devices import worst_device_name
     from muav_mec.study.evaluation import evaluate
+    from muav_mec.study.mission import Mission, lasting
     from muav_mec.study.trace import Trace
 
     scenario = load_scenario(args.scenario, args.set)
+    if args.hours:
+        scenario = lasting(scenario, args.hours)
+    episodes = args.episodes or (1 if args.hours else 64)
     names = list(dict.fromkeys(args.policy or [default_policy(args.scenario)]))
     if args.trace and len(names) > 1:
         raise InputError(f"{args.trace}: a trace holds one policy's run; give a single --policy")
     path = Path(args.trace) if args.trace else None
-    trace = Trace(path, scenario, args.episodes) if path or args.why else None
+    trace = Trace(path, scenario, episodes) if path or args.why else None
     # Load them all first, so that a typo in the last name is reported at once.
     policies = {name: load_policy(name, scenario, episode_seeds(args.seed, 1)) for name in names}
     for name, policy in policies.items():
         common.warn_of_distribution_shift(name, scenario, policy)
 
     accumulators, reasons = {}, {}
+    extras: dict[str, dict[str, Any]] = {name: {} for name in names}
     for name in names:
-        slots = args.episodes * scenario.slots
+        slots, mission = episodes * scenario.slots, Mission(scenario, episodes) if args.hours else None
         with tqdm(desc=name, total=slots, unit="slot", leave=False, delay=1, disable=None) as bar:
             accumulators[name] = evaluate(
-                scenario, name, args.episodes, args.seed, trace=trace, on_slots=bar.update
+                scenario, name, episodes, args.seed, trace=trace, mission=mission, on_slots=bar.update
             )
+        if worst := worst_device_name(scenario, *accumulators[name].scores().by_device):
+            extras[name]["worst_device_name"] = worst
+        if mission:
+            extras[name] |= mission.needs()._asdict()
+            warn_of_batteries(mission.needs(), scenario, f"with {name}, " * (len(names) > 1))
         if trace and args.why:  # The next policy's run overwrites this one's.
             reasons[name] = _reasons(trace.recording())
 
@@ -70,10 +86,13 @@ def run(args: argparse.Namespace) -> int:
     result: dict[str, Any]
     if len(names) > 1:
         result = {"policies": compare(accumulators, conditions)}
+        for name, extra in extras.items():
+            result["policies"][name] |= extra
     else:
-        result = {**with_intervals(accumulators[names[0]]), "conditions": conditions[names[0]]}
+        name = names[0]
+        result = {**with_intervals(accumulators[name]), **extras[name], "conditions": conditions[name]}
     if args.ceiling or len(names) > 1:
-        bound = ceiling(scenario, args.episodes, args.seed)
+        bound = ceiling(scenario, episodes, args.seed)
         result |= {"ceiling": float(bound.mean()), "ceiling_ci95": ci95(bound)}
     if args.json:
         for name, reason in reasons.items():

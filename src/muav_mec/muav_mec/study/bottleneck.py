@@ -11,7 +11,8 @@ from muav_mec.model.luck import Purpose, Sample, samples
 from muav_mec.model.parameters import parameters
 from muav_mec.study.ceiling import most_successes
 from muav_mec.study.evaluation import batches
-from muav_mec.study.lasting_ceiling import Supply, priced_bounds
+from muav_mec.study.lasting_ceiling import priced_bounds
+from muav_mec.study.supply import Supply
 
 # The bound ignores where the UAVs are, so slots are independent and a sample of them stands for all.
 _TASKS_SAMPLED, _FEWEST_SLOTS, _MOST_SLOTS = 30_000, 48, 20_000

@@ -18,15 +18,13 @@ from muav_mec.model.channel import best_overhead_gain, rate_slope, signal_hz, sp
 from muav_mec.model.luck import Purpose, Sample, samples
 from muav_mec.model.parameters import parameters
 from muav_mec.study.evaluation import batches
-from muav_mec.study.lasting_ceiling import Supply, episode_bounds, fits_on_device
+from muav_mec.study.lasting_ceiling import episode_bounds
 from muav_mec.study.metrics import with_tasks
+from muav_mec.study.supply import ROUNDING, Supply, fits_on_device
 
 # Weights of the band, the CPU having the rest. More of them could only lower the bound a little.
 _BAND_PRICES = np.array([0.002, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.998])[:, None, None]
 _TANGENTS = 3
-_ROUNDING = 1e-5
-
-
 _AS_GIVEN = Supply()
 
 
@@ -66,7 +64,7 @@ def most_successes(scenario: Scenario, sample: Sample, best_gain: float, supply:
         hertz = (np.sqrt(sending * on_tangent) / per_hertz - head_start_hz).clip(0.1 * hertz, band_hz)
     local = fits_on_device(scenario, sample)
     cost = np.where((sample.bits > 0) & ~local, cost, np.inf)
-    fitting = (np.sort(cost, axis=-1).cumsum(-1) <= 1 + _ROUNDING).sum(-1)
+    fitting = (np.sort(cost, axis=-1).cumsum(-1) <= 1 + ROUNDING).sum(-1)
     most: Array = fitting.min(0).clip(None, uavs.count * uavs.max_devices * supply.slots_per_uav) + local.sum(
         -1
     )

@@ -33,3 +33,9 @@ def success_rates(successes: Array, tasks: Array) -> Array:
 def worst_device(successes: Array, tasks: Array) -> int | None:
     """The first with the lowest success rate, of the devices that had a task."""
     return int(np.nanargmin(success_rates(successes, tasks))) if tasks.any() else None
+
+
+def worst_device_name(scenario: Scenario, successes: Array, tasks: Array) -> str | None:
+    """Only on a site, as a drawn layout differs from episode to episode."""
+    worst = worst_device(successes, tasks) if scenario.devices.layout.points else None
+    return None if worst is None else device_names(scenario)[worst]

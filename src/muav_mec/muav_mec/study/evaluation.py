@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.luck import Purpose, Seeds, episode_seeds
@@ -10,6 +11,9 @@ from muav_mec.policy.catalog import load_policy
 from muav_mec.study.metrics import MetricsAccumulator
 from muav_mec.study.rollout import Rollout
 from muav_mec.study.trace import Trace
+
+if TYPE_CHECKING:
+    from muav_mec.study.mission import Mission
 
 PolicySource = str | Path | Callable[[Scenario, Seeds], Policy]
 
@@ -34,14 +38,19 @@ def evaluate(
     seed: int = 0,
     *,
     trace: Trace | None = None,
+    mission: "Mission | None" = None,
     on_slots: Callable[[int], object] = lambda count: None,
     purpose: Purpose = Purpose.EVALUATION,
 ) -> MetricsAccumulator:
-    """Play episodes 0 to `episodes` - 1 of `seed`; `on_slots` is told of the slots as they are played."""
+    """Play episodes 0 to `episodes` - 1 of `seed`; `on_slots` is told of the slots as they are played.
+
+    With a `mission` of the scenario, UAVs land for fresh batteries.
+    """
     metrics = MetricsAccumulator(scenario, episodes)
+    mission_s = scenario.slots * scenario.slot_s if mission else None
     for part, seeds in batches(scenario, episodes, seed, purpose, _PAIRS_PER_BATCH):
         player = policy(scenario, seeds) if callable(policy) else load_policy(policy, scenario, seeds)
-        rollout = Rollout(scenario, seeds, leases=player.uses_leases, safety=True)
+        rollout = Rollout(scenario, seeds, leases=player.uses_leases, safety=True, mission_s=mission_s)
         while not rollout.done:
             state, truth = rollout.state, trace and rollout.truth
             proposal = player.decide(state)
@@ -49,5 +58,8 @@ def evaluate(
             metrics.add(outcome, part)
             if trace and truth:
                 trace.add(truth, outcome, part)
+            if mission:
+                mission.add(state, outcome, rollout, part)
             on_slots(len(seeds))
+        metrics.add_by_device(outcome)
     return metrics

@@ -7,7 +7,6 @@ plus what each task is worth beyond its cost (weak duality). The bound is the le
 """
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,28 +16,14 @@ from muav_mec.model.channel import rate_bps, signal_hz, spectral_efficiency
 from muav_mec.model.luck import Sample, Seeds, samples
 from muav_mec.model.parameters import parameters
 from muav_mec.model.workload import mean_tasks
+from muav_mec.study.supply import ROUNDING, Supply, fits_on_device
 
-_ROUNDING = 1e-5
 _STEPS = np.array([0, *np.geomspace(0.1, 6, 20)])
 # [price, resource] in successes, for what a typical task takes of CPU, band and places.
 _PRICES = np.array(
     [(step * cpu, step * (1 - cpu), 0) for step in _STEPS for cpu in (0, 0.3, 0.6, 0.85, 1)]
     + [(0, 0, step) for step in (1, *_STEPS)]
 )
-
-
-class Supply(NamedTuple):
-    """Factors on what the scenario has, to ask what more of one resource would bring."""
-
-    spectrum: float = 1
-    cpu: float = 1
-    slots_per_uav: float = 1
-
-
-def fits_on_device(scenario: Scenario, sample: Sample) -> Array:
-    """[batch, device]"""
-    most_cycles = scenario.devices.cpu_hz * (1 + _ROUNDING) * sample.deadline_s
-    return (sample.bits > 0) & (sample.bits * sample.cycles_per_bit <= most_cycles)
 
 
 def episode_bounds(scenario: Scenario, seeds: Seeds, best_gain: float) -> tuple[Array, Array]:
@@ -67,8 +52,8 @@ def priced_bounds(
         least_s, hertz = bits / whole_band_bps + cycles / one_uav_hz, 0.0
         for _ in range(3):  # From below, towards the band that would take all of the time.
             hertz = bits / time_s / spectral_efficiency(signal, hertz).clip(1e-12, None)
-        use = np.broadcast_arrays(cycles, hertz * time_s, np.ceil(least_s / p.task_slot_s * (1 - _ROUNDING)))
-        return np.stack(use, -1), least_s <= time_s * (1 + _ROUNDING)
+        use = np.broadcast_arrays(cycles, hertz * time_s, np.ceil(least_s / p.task_slot_s * (1 - ROUNDING)))
+        return np.stack(use, -1), least_s <= time_s * (1 + ROUNDING)
 
     typical = np.median(least_use(*usual[:3])[0], -2, keepdims=True) + 1e-12
     # The last slot's tasks may go on until their deadlines.

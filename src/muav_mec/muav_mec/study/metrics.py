@@ -1,5 +1,7 @@
 """The running totals from which the metrics of episodes follow."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from muav_mec.compiled import kernel
@@ -17,6 +19,15 @@ def with_tasks(per_episode: Array, tasks: Array) -> Array:
     return per_episode[tasks > 0] if tasks.any() else per_episode
 
 
+class Scores(NamedTuple):
+    """What sizing needs of a run. Episodes in which no task arrived are left out."""
+
+    success_rates: Array  # [episode]
+    independent_rates: Array  # Their spread gives the interval of the mean success rate.
+    worst_rates: Array  # [episode] of any device
+    by_device: Array  # [successes | tasks, device] over all episodes
+
+
 class MetricsAccumulator:
     """Totals for `episodes` episodes, which may be played in several batches."""
 
@@ -24,6 +35,7 @@ class MetricsAccumulator:
         self._bin_s = scenario.tasks.deadline_s[1] / _LATENCY_BINS
         self._latency_counts = np.zeros(_LATENCY_BINS + 1, np.int64)
         self._totals = np.zeros((episodes, len(_COLUMNS)))
+        self._by_device = np.zeros((2, scenario.devices.count))
 
     @property
     def every_episode(self) -> dict[str, Array]:
@@ -41,6 +53,14 @@ class MetricsAccumulator:
         if len(totals) != len(outcome.reward):
             raise ValueError(f"the outcome has {len(outcome.reward)} episodes, not {len(totals)}")
         _add(outcome.success.shape, outcome, self._bin_s, totals, self._latency_counts)
+
+    def add_by_device(self, last: Outcome) -> None:
+        """Once for each batch, with its last slot."""
+        self._by_device += np.rint(last.success_rate * last.arrived).sum(0), last.arrived.sum(0)
+
+    def scores(self) -> Scores:
+        rates, worst_rates = self.per_episode["success_rate"], self.per_episode["worst_device"]
+        return Scores(rates, rates, worst_rates, self._by_device)
 
     def summary(self) -> dict[str, float | None]:
         """Means over episodes, but `violations` is a total. Those per success are None with no success."""

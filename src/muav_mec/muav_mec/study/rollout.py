@@ -1,5 +1,7 @@
 """The one step that `evaluate`, training, the environments and the simulator node all take."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from muav_mec.allocation.leases import FleetLeases
@@ -12,20 +14,36 @@ from muav_mec.safety.braking import Margins
 from muav_mec.safety.filter import SafetyFilter
 from muav_mec.safety.half_spaces import PeerStates
 
+if TYPE_CHECKING:
+    from muav_mec.safety.turnaround import Turnaround
+
 
 class Rollout:
     """A batch of episodes. Policies decide from `state`, which the fleet has measured; physics uses `truth`.
 
     With `leases` the protocol runs here, and with `safety` the filter does. On ROS 2 the nodes run both.
+    In a mission, which lasts `mission_s` and may be endless, UAVs land for fresh batteries. The filter then
+    always runs here, as it flies them home and keeps the air over those that have landed clear.
     """
 
     def __init__(
-        self, scenario: Scenario, seeds: Seeds, *, leases: bool = False, safety: bool = False
+        self,
+        scenario: Scenario,
+        seeds: Seeds,
+        *,
+        leases: bool = False,
+        safety: bool = False,
+        mission_s: float | None = None,
     ) -> None:
         self.simulator = Simulator(scenario, seeds)
         start_m = self.simulator.state.uav_position_m
         self._leases = FleetLeases(scenario, len(seeds)) if leases else None
-        self._safety = SafetyFilter(scenario, Margins(), start_m) if safety else None
+        self._safety = SafetyFilter(scenario, Margins(), start_m) if safety or mission_s else None
+        self.turnaround: Turnaround | None = None
+        if mission_s and self._safety:
+            from muav_mec.safety import turnaround  # With a kernel, which only a mission needs.
+
+            self.turnaround = turnaround.Turnaround(scenario, self._safety, start_m, mission_s)
         self._no_age_s = np.zeros(start_m.shape[:2])
         self._begin_slot()
 
@@ -49,9 +67,13 @@ class Rollout:
             self._leases.end_slot(state, bid)
         if self._safety:
             fleet = PeerStates(state.uav_position_m, state.uav_velocity_mps, self._no_age_s)
+            if self.turnaround:
+                fleet = self.turnaround.keeping_their_places(fleet)
             safe_mps = self._safety.step(fleet, state.uav_battery_j, action.velocity_mps)
             action = action._replace(velocity_mps=safe_mps)
         outcome = self.simulator.step(action)
+        if self.turnaround:
+            self.turnaround.step(self.simulator)
         self._begin_slot()
         return outcome
 

@@ -1,6 +1,7 @@
 """The world: publishes each slot's tasks, channels and batteries, and plays the offers that come back."""
 
 import json
+import math
 import secrets
 import time
 from collections import deque
@@ -48,7 +49,9 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
         settings, scenario, fleet = self.settings, self.scenario, self.config.fleet
         if fleet and settings.pacing == "lockstep":
             raise InputError("pacing: lockstep is for simulation; an autopilot flies in real time")
-        self._rollout = Rollout(scenario, episode_seeds(settings.seed, 1))
+        # A real vehicle that has landed waits for the operator.
+        mission_s = math.inf if self.config.endless and not fleet else None
+        self._rollout = Rollout(scenario, episode_seeds(settings.seed, 1), mission_s=mission_s)
         self._world = self._rollout.simulator
         # In a flight each start is another run, as its slots begin again and no lease may carry over.
         run = settings.run or (1 + secrets.randbits(31) if fleet else 0)

@@ -105,13 +105,15 @@ class SimulatedSteering(Steering):
     def __init__(self, node: PolicyNode[UavParameters], own: PurePosixPath) -> None:
         super().__init__(node, own)
         start = Simulator(node.scenario, episode_seeds(node.settings.seed, 1)).state
-        home_m = start.uav_position_m[0, self._uav, :2]
-        self._controller = SafetyController(node.scenario, node.config.margins, self._uav, home_m)
+        self._home_m = start.uav_position_m[0, self._uav, :2]
+        self._controller = SafetyController(node.scenario, node.config.margins, self._uav, self._home_m)
         self._is_central, self._safe_mps = node.policy.mapping == CENTRAL, np.zeros(3)
-        self._battery_j = 0.0
+        self._battery_j = math.inf
         self._state: State | None = None
 
     def note(self, state: State, proposed_mps: Array) -> None:
+        if state.uav_battery_j.item(self._uav) > self._battery_j:  # It has landed, and has a fresh battery.
+            self._controller.launch_from(self._home_m)
         world, self._battery_j, self._state = self._node.world, state.uav_battery_j.item(self._uav), state
         self._controller.peers.hear(world.beacon_position_m, state.uav_velocity_mps, world.beacon_age_s, 0.0)
         if not self._is_central:  # The grant would only repeat it, so it is filtered while the server works.
