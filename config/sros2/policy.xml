@@ -95,6 +95,7 @@
           </topics>
           <topics subscribe="ALLOW">
             <topic>/snapshot</topic>
+            <topic>/diagnostics</topic>
           </topics>
           <services reply="ALLOW">
             <service>/visualizer/describe_parameters</service>
@@ -117,9 +118,10 @@
           </topics>
           <topics subscribe="ALLOW">
             <topic>/markers</topic>
+            <topic>/visualization_marker_array</topic>
+            <topic>/clock</topic>
             <topic>/tf</topic>
             <topic>/tf_static</topic>
-            <topic>/clock</topic>
             <topic>/parameter_events</topic>
           </topics>
           <services reply="ALLOW">
@@ -257,6 +259,7 @@
             <topic>/outcome</topic>
           </topics>
           <services reply="ALLOW">
+            <service>/_ros2cli_*</service>
             <service>/operator/describe_parameters</service>
             <service>/operator/get_parameter_types</service>
             <service>/operator/get_parameters</service>
@@ -275,31 +278,56 @@
             <service>/uav_2/command</service>
             <service>/uav_2/steer</service>
             <service>/uav_2/clear_peer</service>
+            <service>/simulator/describe_parameters</service>
+            <service>/simulator/get_parameter_types</service>
+            <service>/simulator/get_parameters</service>
+            <service>/simulator/list_parameters</service>
             <service>/simulator/set_parameters</service>
+            <service>/simulator/set_parameters_atomically</service>
             <service>/simulator/change_state</service>
             <service>/simulator/get_state</service>
             <service>/simulator/get_available_states</service>
             <service>/simulator/get_available_transitions</service>
             <service>/simulator/get_transition_graph</service>
+            <service>/ground_server/describe_parameters</service>
+            <service>/ground_server/get_parameter_types</service>
+            <service>/ground_server/get_parameters</service>
+            <service>/ground_server/list_parameters</service>
             <service>/ground_server/set_parameters</service>
+            <service>/ground_server/set_parameters_atomically</service>
             <service>/ground_server/change_state</service>
             <service>/ground_server/get_state</service>
             <service>/ground_server/get_available_states</service>
             <service>/ground_server/get_available_transitions</service>
             <service>/ground_server/get_transition_graph</service>
+            <service>/uav_0/uav/describe_parameters</service>
+            <service>/uav_0/uav/get_parameter_types</service>
+            <service>/uav_0/uav/get_parameters</service>
+            <service>/uav_0/uav/list_parameters</service>
             <service>/uav_0/uav/set_parameters</service>
+            <service>/uav_0/uav/set_parameters_atomically</service>
             <service>/uav_0/uav/change_state</service>
             <service>/uav_0/uav/get_state</service>
             <service>/uav_0/uav/get_available_states</service>
             <service>/uav_0/uav/get_available_transitions</service>
             <service>/uav_0/uav/get_transition_graph</service>
+            <service>/uav_1/uav/describe_parameters</service>
+            <service>/uav_1/uav/get_parameter_types</service>
+            <service>/uav_1/uav/get_parameters</service>
+            <service>/uav_1/uav/list_parameters</service>
             <service>/uav_1/uav/set_parameters</service>
+            <service>/uav_1/uav/set_parameters_atomically</service>
             <service>/uav_1/uav/change_state</service>
             <service>/uav_1/uav/get_state</service>
             <service>/uav_1/uav/get_available_states</service>
             <service>/uav_1/uav/get_available_transitions</service>
             <service>/uav_1/uav/get_transition_graph</service>
+            <service>/uav_2/uav/describe_parameters</service>
+            <service>/uav_2/uav/get_parameter_types</service>
+            <service>/uav_2/uav/get_parameters</service>
+            <service>/uav_2/uav/list_parameters</service>
             <service>/uav_2/uav/set_parameters</service>
+            <service>/uav_2/uav/set_parameters_atomically</service>
             <service>/uav_2/uav/change_state</service>
             <service>/uav_2/uav/get_state</service>
             <service>/uav_2/uav/get_available_states</service>

@@ -1,8 +1,12 @@
 """The package as colcon builds it. pip builds it from pyproject.toml at the root of the repository."""
 
+import sys
 from pathlib import Path
 
 from setuptools import find_packages, setup
+
+if sys.version_info < (3, 11):  # noqa: UP036 - colcon runs this file with whatever Python its ROS 2 has.
+    sys.exit("muav_mec needs ROS 2 Jazzy. On Humble or JetPack 6, use the Docker image: see docs/docker.md.")
 
 PACKAGE = "muav_mec"
 NODES = ("simulator", "uav", "ground_server", "visualizer", "trainer")
@@ -24,7 +28,7 @@ setup(
     maintainer="muav_mec contributors",
     license="Apache-2.0",
     packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
-    package_data={PACKAGE: [str(path.relative_to(PACKAGE)) for path in SHARED]},
+    package_data={PACKAGE: ["plots/page/page.*", *(str(path.relative_to(PACKAGE)) for path in SHARED)]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -31,6 +32,7 @@ class Command:
 
     def __init__(self, words, folder):
         folder.mkdir()
+        self.folder = folder
         self._stdout, self._stderr = folder / "stdout", folder / "stderr"
         with self._stdout.open("w") as stdout, self._stderr.open("w") as stderr:
             self.process = subprocess.Popen(
@@ -121,6 +123,15 @@ def domain(monkeypatch, tmp_path):
     monkeypatch.setenv("ROS_LOG_DIR", str(tmp_path / "log"))
     monkeypatch.setenv("PYTHONPATH", str(SOURCE), prepend=os.pathsep)
     return number
+
+
+@pytest.fixture
+def failing_rviz(domain, monkeypatch, tmp_path):
+    """An `rviz2` that ends as the real one does on a display that has gone."""
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / "rviz2").symlink_to(shutil.which("false"))
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    monkeypatch.setenv("DISPLAY", ":77")
 
 
 @pytest.fixture

@@ -1,22 +1,32 @@
 """What a run is made of, and the input that is refused before any of it starts. These need no ROS."""
 
+import importlib.util
+import os
+import signal
 import subprocess
-from pathlib import Path
+import sys
 
 import pytest
 
 from muav_mec.cli.main import main
 from muav_mec.errors import InputError
 from muav_mec.ros.bringup.isolation import isolated_environment
-from muav_mec.ros.bringup.options import SimOptions, TrainOptions, parse_options
+from muav_mec.ros.bringup.options import (
+    SimOptions,
+    TrainOptions,
+    as_launch_arguments,
+    parse_options,
+    under_parent,
+)
+from muav_mec.ros.bringup.parameter_file import read_tunings
 from muav_mec.ros.bringup.parameters import (
     ScenarioParameters,
     ServerTuning,
     SimulatorTuning,
     TrainerTuning,
     VisualizerTuning,
-    read_tunings,
 )
+from muav_mec.ros.bringup.program import Sequel
 from muav_mec.ros.bringup.simulation import describe_sim
 from muav_mec.ros.bringup.training import describe_training
 
@@ -38,11 +48,60 @@ def desktop(tmp_path, monkeypatch):
 
 
 def test_each_uav_has_a_process_and_a_namespace_of_its_own():
-    programs = sim(uavs=2, namespace="/field/", markers="false", rviz="false")
+    programs = sim(uavs=2, uav_processes=2, namespace="/field/", markers="false", rviz="false")
 
     assert list(programs) == ["simulator", "ground_server", "uav_0", "uav_1"]
-    assert {"__ns:=/field/uav_1", "uav_id:=1", "uavs:=2"} <= set(programs["uav_1"].argv)
-    assert "__ns:=/field" in programs["simulator"].argv
+    assert {"__ns:=/field/uav_1", "uav_id:=1", "uavs:=2"} <= set(programs["uav_1"].command)
+    assert "__ns:=/field" in programs["simulator"].command
+
+
+@pytest.mark.parametrize(
+    ("words", "names"),
+    [
+        ({"uavs": 4}, ["uav_0", "uav_1", "uav_2", "uav_3"]),
+        ({"uavs": 5}, ["uav_0_to_uav_1", "uav_2_to_uav_4"]),
+        ({"uavs": 3, "uav_processes": 2}, ["uav_0", "uav_1_to_uav_2"]),
+    ],
+)
+def test_a_fleet_that_crowds_the_cores_shares_a_process_on_each(monkeypatch, words, names):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
+
+    assert [name for name in sim(**words) if name.startswith("uav")] == names
+
+
+@pytest.mark.parametrize("status", [0, 1, -signal.SIGSEGV])
+def test_however_a_viewer_ends_the_run_goes_on(desktop, status):
+    programs = sim(lockstep="true")
+
+    assert programs["rviz"].after(status)[0] is Sequel.CARRY_ON
+    assert programs["visualizer"].after(status)[0] in (Sequel.CARRY_ON, Sequel.RESTART)
+
+
+def test_rviz_takes_the_users_own_configuration(desktop, tmp_path):
+    (own := tmp_path / "own.rviz").touch()
+
+    assert sim(rviz_config=own)["rviz"].argv[:3] == ("rviz2", "-d", str(own))
+
+
+@pytest.mark.parametrize(
+    ("pushed", "given", "whole"),
+    [("", "", ""), ("/a", "", "a"), ("/a", "b", "a/b"), ("/site/a", "a", "site/a"), ("/ba", "a", "ba/a")],
+)
+def test_a_namespace_goes_inside_the_parents_unless_it_is_the_parents(pushed, given, whole):
+    assert under_parent(pushed, given) == whole
+
+
+def test_advice_under_a_launch_names_launch_arguments():
+    advice = "try --policy heuristic, --params-file a--set.yaml or --lockstep; not --unknown 1"
+
+    assert as_launch_arguments(advice, SimOptions) == (
+        "try policy:=heuristic, params_file:=a--set.yaml or lockstep:=true; not --unknown 1"
+    )
+
+
+def test_arguments_are_taken_as_ros_users_write_them():
+    assert "warn" in sim(scenario="valley", log_level="WARNING", markers="False")["simulator"].argv
+    assert "debug" in sim(log_level="DEBUG")["simulator"].argv
 
 
 def test_rviz_opens_only_where_there_is_a_display_and_yields_the_cpu(desktop, monkeypatch):
@@ -65,10 +124,25 @@ def test_a_recorded_run_waits_for_the_recorder_and_overwrites_nothing(desktop, t
         sim(record=tmp_path)
 
 
-def test_a_parameter_file_reaches_its_node(write_yaml):
-    file = write_yaml("own.yaml", {"/**/ground_server": {"ros__parameters": {"proposal_wait": 0.25}}})
+WAIT = {"ros__parameters": {"proposal_wait": 0.25, "use_sim_time": True}}
 
-    assert "proposal_wait:=0.25" in sim(params_file=file)["ground_server"].argv
+
+@pytest.mark.parametrize(
+    ("sections", "applies"),
+    [
+        ({"/**/ground_server": WAIT}, True),
+        ({"ground_server": WAIT}, True),
+        ({"/a/ground_server": WAIT}, True),
+        ({"a": {"ground_server": WAIT}}, True),
+        ({"/**": WAIT}, True),
+        ({"/b/ground_server": WAIT}, False),
+        ({"/ground_server": WAIT}, False),
+    ],
+)
+def test_a_shared_parameter_file_gives_a_node_the_sections_that_name_it(write_yaml, sections, applies):
+    file = write_yaml("own.yaml", {"amcl": {"ros__parameters": {"alpha1": 0.2}}} | sections)
+
+    assert ("proposal_wait:=0.25" in sim(params_file=file, namespace="a")["ground_server"].argv) == applies
 
 
 @pytest.mark.parametrize(
@@ -82,7 +156,7 @@ def test_a_parameter_file_reaches_its_node(write_yaml):
     ],
 )
 def test_the_shipped_parameter_files_show_every_default(options, kinds):
-    shipped = read_tunings(Path(options().params_file), kinds)
+    shipped = read_tunings(options().params_file, kinds)
 
     assert shipped == {node: kind().model_dump() for node, kind in kinds.items()}
 
@@ -96,7 +170,11 @@ def test_the_shipped_parameter_files_show_every_default(options, kinds):
         (["--uavs", "101"], "uavs: should be less than or equal to 100"),
         (["--trace", "absent/trace.npz"], "the folder absent does not exist"),
         (["--params-file", "absent.yaml"], "absent.yaml: cannot be read"),
-        (["--params-file", "node.yaml"], "did you mean '/**/simulator'?"),
+        (["--params-file", "node.yaml"], "did you mean 'simulator'?"),
+        (["--params-file", "flat.yaml"], "under a node's name and then 'ros__parameters:'"),
+        (["--params-file", "uav.yaml"], "the arguments set a UAV's parameters"),
+        (["--rviz-config", "absent.rviz"], "absent.rviz is no file"),
+        (["--wait-for", "no topic!"], "wait_for: should be letters"),
         (["--params-file", "key.yaml"], "did you mean 'patience_s'?"),
         (["--params-file", "value.yaml"], "patience_s: should be greater than 0"),
         (["--rviz"], "rviz2 is not on the PATH"),
@@ -107,7 +185,9 @@ def test_bad_input_gets_one_line_and_starts_nothing(
     words, message, write_yaml, tmp_path, monkeypatch, capsys
 ):
     write_yaml("typo.yaml", {"uavs": {"cuont": 2}})
-    write_yaml("node.yaml", {"simulator": {"ros__parameters": {}}})
+    write_yaml("node.yaml", {"simulater": {"ros__parameters": {"patience_s": 1}}})
+    write_yaml("flat.yaml", {"simulator": {"patience_s": 1}})
+    write_yaml("uav.yaml", {"/**/uav": {"ros__parameters": {"policy": "prior"}}})
     write_yaml("key.yaml", {"/**/simulator": {"ros__parameters": {"patience": 1}}})
     write_yaml("value.yaml", {"/**/simulator": {"ros__parameters": {"patience_s": -1}}})
     monkeypatch.chdir(tmp_path)
@@ -136,15 +216,24 @@ def test_bad_training_arguments_are_refused(words, message):
         describe_training(parse_options(TrainOptions, words))
 
 
-def test_a_run_stays_on_the_local_host_unless_told_otherwise(monkeypatch):
+def test_training_without_torch_says_what_to_install(monkeypatch):
+    find = importlib.util.find_spec
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None if name == "torch" else find(name))
+
+    with pytest.raises(InputError, match="pip install torch"):
+        describe_training(parse_options(TrainOptions, {}))
+
+
+def test_only_a_run_of_the_same_namespace_makes_another_take_the_next_domain(monkeypatch):
     monkeypatch.setenv("ROS_DOMAIN_ID", "220")
-    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
+    script = (
+        "from muav_mec.ros.bringup.isolation import isolated_environment as claim\n"
+        "print(*(claim(namespace=name)['ROS_DOMAIN_ID'] for name in 'ab'))"
+    )
 
-    local, wide = isolated_environment(), isolated_environment("subnet")
-
-    assert (local["ROS_AUTOMATIC_DISCOVERY_RANGE"], local["ROS_STATIC_PEERS"]) == ("LOCALHOST", "")
-    assert wide["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "SUBNET"
-    assert local["ROS_DOMAIN_ID"] != wide["ROS_DOMAIN_ID"]
+    assert isolated_environment(namespace="a")["ROS_DOMAIN_ID"] == "220"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "221 220\n"
 
 
 @pytest.mark.parametrize("value", ["one", "-1", "233"])

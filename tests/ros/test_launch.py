@@ -11,6 +11,7 @@ import pytest
 pytest.importorskip("ros2launch", reason="the ROS 2 wheels have no ros2 launch; source ROS 2 Jazzy")
 msg = pytest.importorskip("muav_mec_msgs.msg", reason="needs our messages; use ./run test")
 
+from tf2_msgs.msg import TFMessage  # noqa: E402
 from vehicle import fleet_of  # noqa: E402
 
 PACKAGE = Path(__file__).resolve().parents[2] / "src" / "muav_mec"
@@ -43,6 +44,100 @@ def test_without_a_display_the_launch_flies_an_episode_and_ends(launch, onlooker
     assert "] slots 100\n" in run.finish().stdout
     assert "rviz" not in run.stdout
     assert metrics[-1].success_rate > 0.9
+    assert metrics[0].stamp.slot == 0
+
+
+PARENT = """
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, GroupAction, IncludeLaunchDescription
+from launch_ros.actions import PushRosNamespace, SetParameter, SetRemap
+from launch_ros.substitutions import FindPackageShare
+
+def fleet(*settings, **arguments):
+    file, arguments = [FindPackageShare("muav_mec"), "/launch/sim.launch.py"], dict(uavs="1", **arguments)
+    return GroupAction([*settings, IncludeLaunchDescription(file, launch_arguments=arguments.items())])
+
+def generate_launch_description():
+    return LaunchDescription([ExecuteProcess(cmd=["sleep", "1000"]), {}])
+"""
+
+
+@pytest.fixture
+def parent(launch, spawn, tmp_path):
+    def parent(actions):
+        (file := tmp_path / "parent.launch.py").write_text(PARENT.format(actions))
+        return spawn("ros2", "launch", file)
+
+    return parent
+
+
+def test_two_included_fleets_share_a_graph_obey_their_parent_and_end_only_themselves(
+    parent, onlooker, write_yaml
+):
+    sections = {"amcl": {"alpha1": 0.2}, "/b/visualizer": {"trail_points": 7}}
+    file = write_yaml("all.yaml", {name: {"ros__parameters": values} for name, values in sections.items()})
+    brief, lasting = onlooker.listen(msg.Metrics, "/a/metrics"), onlooker.listen(msg.Metrics, "/b/score")
+    commits, tf = onlooker.listen(msg.Offer, "/b/uav_0/offer"), onlooker.listen(TFMessage, "/tf")
+    run = parent(
+        f"""DeclareLaunchArgument("params_file", default_value="{file}"),
+        fleet(PushRosNamespace("a"), SetParameter("seed", 5), slots="20", policy="prior"),
+        fleet(PushRosNamespace("b"), SetRemap("metrics", "score"), SetRemap("snapshot", "view"),
+              SetRemap("/b/uav_0/commit", "/b/uav_0/offer"), slots="0", policy="prior")"""
+    )
+    onlooker.until(lambda: "] slots 20\n" in run.stdout and lasting)
+    onlooker.until(lambda: not any("__ns:=/a" in line for line in run.processes().values()))
+
+    os.kill(run.node("__ns:=/b/uav_0"), signal.SIGKILL)
+    onlooker.until(lambda: "it starts again" in run.stdout)
+    slot = lasting[-1].stamp.slot + 25
+    onlooker.until(lambda: commits and commits[-1].stamp.slot > slot)
+
+    assert [message.stamp.slot for message in brief] == list(range(20))
+    assert {(each.header.frame_id, each.child_frame_id) for message in tf for each in message.transforms} == {
+        ("a/map", "a/uav_0/base_link"),
+        ("b/map", "b/uav_0/base_link"),
+    }
+    assert run.node("trail_points:=7")
+    assert run.node("sleep")
+    run.process.send_signal(signal.SIGINT)
+    run.finish()
+
+
+def test_an_included_run_that_fails_leaves_its_parent_running(parent, onlooker):
+    run = parent('fleet(SetParameter("patience_s", 0.1), wait_for="nobody", policy="prior", markers="false")')
+    run.wait_for_output("simulator exited with status 1")
+
+    onlooker.until(lambda: not any("ros.main" in line for line in run.processes().values()))
+
+    assert run.node("sleep")
+    run.process.send_signal(signal.SIGINT)
+    assert "waited 0.1 s for a subscriber to /nobody" in run.finish(1).stdout
+
+
+def test_two_fleets_in_one_namespace_are_refused(parent):
+    assert (
+        "give each fleet a namespace"
+        in parent('fleet(policy="prior"), fleet(policy="prior")').finish(1).stdout
+    )
+
+
+def test_a_flight_outlasts_rviz(launch, onlooker, write_yaml, domain, failing_rviz):
+    file = write_yaml("fleet.yaml", fleet_of(None, ros_domain_id=domain))
+    metrics = onlooker.listen(msg.Metrics, "/metrics")
+
+    run = launch("ground.launch.py", f"fleet:={file}", "open:=true", "discovery:=localhost", "slots:=50")
+    onlooker.until(lambda: run.process.poll() is not None)
+
+    assert "rviz exited with status 1; the run goes on" in run.finish().stdout
+    assert metrics[-1].stamp.slot == 49
+
+
+def test_a_warning_speaks_of_launch_arguments(launch):
+    output = (
+        launch("sim.launch.py", "scenario:=valley", "policy:=paper", "trace:=absent/a.npz").finish(1).stdout
+    )
+
+    assert "policy:=heuristic" in output
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 0), (signal.SIGTERM, -signal.SIGTERM)])

@@ -8,3 +8,7 @@ Beacons fleet                 # At the slot's end.
 float64[] uav_battery_j
 Outcome outcome
 Metrics metrics
+
+# From the latest commit of each UAV that is not silent.
+int16[] lease_holder  # For each device, the UAV whose lease has it, or -1.
+bool[] alone          # For each UAV, whether it serves without the ground server.

@@ -96,7 +96,17 @@ class FleetArgument:
     fleet: str = option("", "F", "the fleet file", required=True)
 
 
-class NetworkArguments(FleetArgument):
+class NamespaceArgument:
+    namespace: str = option("", "NS", "the ROS namespace of the fleet's nodes, topics and frames")
+
+
+class LocalArguments(NamespaceArgument, RecordArgument):
+    discovery: Literal["localhost", "subnet"] = option(
+        "localhost", "D", "localhost (default), or subnet to let other machines see and reach the nodes"
+    )
+
+
+class NetworkArguments(FleetArgument, NamespaceArgument):
     keystore: str = option("", "DIR", "the SROS 2 keystore (default: ROS_SECURITY_KEYSTORE)")
     open: bool = option(False, None, "run without SROS 2, so that anyone on the network can take part")
     discovery: Literal["localhost", "subnet"] = option(
@@ -108,14 +118,25 @@ class SimulatorArguments(TraceArgument):
     rviz: bool | Literal["auto"] = option(
         "auto", None, "open RViz (needs an installed ROS 2); in a launch, auto opens it where it can run"
     )
+    rviz_config: str = option("", "F", "your own RViz configuration (default: ours, fitted to the area)")
     markers: bool = option(True, None, "publish markers and TF even without RViz")
     params_file: str = option(
         str(CONFIG_DIR / "params" / "sim.yaml"), "F", "the nodes' settings, as a ROS parameter file"
     )
 
 
-class SimArguments(EpisodeArguments, SimulatorArguments, RecordArgument):
+class SimArguments(EpisodeArguments, SimulatorArguments, LocalArguments):
     policy: str = option("", "P", POLICY_HELP)
+    wait_for: str = option(
+        "", "TOPIC", "hold slot 0 until this topic has a subscriber; repeat it, or put spaces", repeated=True
+    )
+    uav_processes: int = option(
+        0,
+        "N",
+        "processes for the UAVs' nodes (default: one each, or one for each core above two UAVs to a core)",
+        ge=0,
+        lowest=1,
+    )
     lockstep: bool = option(False, None, "run as fast as the nodes answer, not in real time")
 
 

@@ -1,11 +1,16 @@
-"""The process of a node: `ros2 run muav_mec NODE`, or `python -m muav_mec.ros.main NODE`."""
+"""The process of a node: `ros2 run muav_mec NODE`, or `python -m muav_mec.ros.main NODE`.
+
+`uav` may be followed by namespaces, such as /fleet/uav_0 /fleet/uav_1, to run a node in each.
+"""
 
 import importlib
+import itertools
 import os
+import re
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -34,30 +39,54 @@ def _hidden(*packages: str) -> Iterator[None]:
             del sys.modules[name]
 
 
+def _made(name: str, namespaces: list[str]) -> list[Any]:
+    """The first node's `spin` runs them all."""
+    from muav_mec.ros.nodes.base import OWN_ARGUMENTS
+
+    with _hidden(*(() if name == "trainer" else _WANTED_BY_NUMBA)):
+        node_class = getattr(importlib.import_module(f"muav_mec.ros.nodes.{name}"), _NODES[name])
+    nodes = []
+    for namespace in namespaces:
+        if not (found := re.fullmatch(r"(/\w+)*/uav_(\d+)", namespace)):
+            raise InputError(f"{namespace}: is no UAV's namespace; a node's parameters go after --ros-args")
+        OWN_ARGUMENTS.set(["--ros-args", "-r", f"__ns:={namespace}", "-p", f"uav_id:={found[2]}"])
+        nodes.append(node_class())
+    for guest, host in itertools.pairwise(nodes):
+        guest.join(host)
+    return nodes or [node_class()]
+
+
 def main() -> int:
     """Run the node that the executable is named after."""
     # Both must precede the slow imports: one for a Ctrl-C during them, the other since NumPy reads it once.
     stop = StopSignals()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import rclpy
+    from rclpy.impl.implementation_singleton import rclpy_implementation
     from rclpy.signals import SignalHandlerOptions
 
+    from muav_mec.ros.bringup.isolation import is_local
+    from muav_mec.ros.bringup.security import first_cause
     from muav_mec.ros.nodes.base import NodeError
+    from muav_mec.ros.nodes.joining import joined_early
 
     name = Path(sys.argv[0]).name
-    with _hidden(*(() if name == "trainer" else _WANTED_BY_NUMBA)):
-        node_class = getattr(importlib.import_module(f"muav_mec.ros.nodes.{name}"), _NODES[name])
-    # rclpy's own handlers shut the context down from another thread, under a callback that is publishing.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node = node_class()
+        try:
+            # rclpy's own handlers shut the context down from another thread, under a callback that publishes.
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            with joined_early() if name == "simulator" and is_local() else nullcontext():
+                node, *_ = nodes = _made(name, rclpy.utilities.remove_ros_args()[1:])
+        except rclpy_implementation.RCLError as error:  # Such as keys that do not allow one of its topics.
+            raise InputError(f"cannot join the ROS graph: {first_cause(str(error))}") from None
         node.spin(stop)
-        node.destroy_node()
+        for each in nodes:
+            each.destroy_node()
     except (InputError, NodeError) as error:
         print(f"{name}: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     finally:
-        rclpy.shutdown()
+        rclpy.try_shutdown()
     if node.starts_again and not stop.received:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # As at the first start.
         os.execv(sys.executable, sys.orig_argv)

@@ -7,7 +7,8 @@ from muav_mec.ros.bringup.options import GroundOptions, UavOptions
 from muav_mec.ros.bringup.parameters import ScenarioParameters
 from muav_mec.ros.bringup.program import Program, Role, our_node
 from muav_mec.ros.bringup.security import prove_security
-from muav_mec.ros.bringup.simulation import check_policy, rviz, tunings_of
+from muav_mec.ros.bringup.simulation import check_policy, tunings_of
+from muav_mec.ros.bringup.viewer import viewers
 from muav_mec.ros.protocol import topics
 
 
@@ -26,10 +27,11 @@ def describe_uav(options: UavOptions, report: Path | None = None, rehearsal: boo
 
 def describe_ground(options: GroundOptions, report: Path | None = None) -> list[Program]:
     shared = ScenarioParameters.of_fleet(options.fleet_file, options.seed, options.slots)
-    config, tunings, guis = shared.config(), tunings_of(options.params_file), rviz(options, options.rviz)
+    config, tunings = shared.config(), tunings_of(options)
+    drawers = viewers(options, config.scenario, shared.model_dump() | tunings["visualizer"])
     check_policy(config)
     config.open_trace(options.trace)
-    prove_security(options.environment(), "ground_server")
+    prove_security(options.environment(), "ground_server", *["simulator"] * (options.source != "radio"))
 
     def node(name: str, role: Role, **parameters: object) -> Program:
         return our_node(options, name, role, shared.model_dump() | tunings[name] | parameters, restarts=True)
@@ -41,4 +43,4 @@ def describe_ground(options: GroundOptions, report: Path | None = None) -> list[
         node("simulator", Role.MAIN, **output),
         node("ground_server", Role.WORKER),
     ]
-    return programs + [node("visualizer", Role.VISUALIZER)] * bool(options.markers or guis) + guis
+    return programs + drawers

@@ -1,23 +1,28 @@
-"""Keeps a run on the local host, in a ROS domain that no other run there is using."""
+"""Keeps a run on the local host, apart from any other run there."""
 
+import functools
 import os
 import socket
 import sys
+import zlib
 
 from muav_mec.errors import InputError
+from muav_mec.resources import CONFIG_DIR
 
 _LAST_DOMAIN = 232  # Beyond it the ports of DDS pass 65535.
 _DOMAINS_TRIED = 100  # From domain 102 to 214 those ports are also the kernel's to hand out.
+_LOOPBACK_PROFILE = str(CONFIG_DIR / "dds" / "loopback.xml")
+_RANGE, _PROFILE = "ROS_AUTOMATIC_DISCOVERY_RANGE", "FASTRTPS_DEFAULT_PROFILES_FILE"
 
 _claims: list[socket.socket] = []
 
 
-def isolated_environment(discovery: str = "localhost") -> dict[str, str]:
-    """The variables to set for a run's processes. The domain stays claimed until this process ends."""
+def isolated_environment(discovery: str = "localhost", namespace: str = "") -> dict[str, str]:
+    """The variables to set for a run's processes. They name a domain in which `namespace` is free."""
     asked = os.environ.get("ROS_DOMAIN_ID") or "0"
     if not (asked.isdecimal() and int(asked) <= _LAST_DOMAIN):
         raise InputError(f"ROS_DOMAIN_ID: {asked!r} is no domain; give a number from 0 to {_LAST_DOMAIN}")
-    domain = _claim_domain(int(asked))
+    domain = _claim_domain(int(asked), namespace)
     if domain != int(asked):
         print(f"another run is in ROS domain {asked}; this one has ROS_DOMAIN_ID={domain}", file=sys.stderr)
     return discovery_variables(domain, discovery)
@@ -25,17 +30,37 @@ def isolated_environment(discovery: str = "localhost") -> dict[str, str]:
 
 def discovery_variables(domain: int, discovery: str) -> dict[str, str]:
     # The inherited range says nothing of the user's wish, since sourcing ROS 2 sets it to SUBNET.
-    variables = {"ROS_DOMAIN_ID": str(domain), "ROS_AUTOMATIC_DISCOVERY_RANGE": discovery.upper()}
-    return variables | ({"ROS_STATIC_PEERS": ""} if discovery == "localhost" else {})
+    variables = {"ROS_DOMAIN_ID": str(domain), _RANGE: discovery.upper()}
+    if discovery != "localhost":
+        return variables
+    variables |= {"ROS_STATIC_PEERS": "", "ROS_DISCOVERY_SERVER": ""}
+    middleware = os.environ.get("RMW_IMPLEMENTATION") or "rmw_fastrtps_cpp"
+    if not middleware.startswith("rmw_fastrtps"):
+        return variables
+    # For LOCALHOST, rmw_fastrtps adds a transport that listens on every interface, whatever a profile says.
+    return variables | {
+        "RMW_IMPLEMENTATION": middleware,
+        _RANGE: "SYSTEM_DEFAULT",
+        _PROFILE: _LOOPBACK_PROFILE,
+        "FASTDDS_DEFAULT_PROFILES_FILE": _LOOPBACK_PROFILE,  # Its name in Fast DDS 3.
+        "SKIP_DEFAULT_XML_FILE": "1",  # A profile in the working folder would be read too.
+    }
 
 
-def _claim_domain(first: int) -> int:
-    claim = socket.socket(socket.AF_UNIX)
+def is_local() -> bool:
+    """Whether this process is kept to the local host."""
+    return os.environ.get(_RANGE) == "LOCALHOST" or os.environ.get(_PROFILE) == _LOOPBACK_PROFILE
+
+
+@functools.cache
+def _claim_domain(first: int, namespace: str) -> int:
+    """The claim lasts until this process ends."""
+    claim, fleet = socket.socket(socket.AF_UNIX), zlib.crc32(namespace.encode())  # An address has 107 bytes.
     for offset in range(_DOMAINS_TRIED):
         domain = (first + offset) % (_LAST_DOMAIN + 1)
         try:
             # An abstract socket is a lock that all users share, and that the kernel frees however we end.
-            claim.bind(f"\0muav_mec/domain/{domain}")
+            claim.bind(f"\0muav_mec/domain/{domain}/{fleet}")
         except OSError:
             continue
         _claims.append(claim)

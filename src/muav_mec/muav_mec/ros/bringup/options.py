@@ -1,15 +1,17 @@
 """The validated arguments of a launch. Those that a command has too are in `config/arguments.py`."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Literal, TypeVar
 
-from pydantic import AfterValidator, Field
+from pydantic import Field, field_validator
 
 from muav_mec.config.arguments import (
     GroundArguments,
+    LocalArguments,
+    NamespaceArgument,
     NetworkArguments,
-    RecordArgument,
     SimArguments,
     UavArguments,
 )
@@ -22,38 +24,35 @@ from muav_mec.ros.bringup.parameters import EpisodeParameters, JobParameters
 from muav_mec.ros.bringup.security import security_variables
 
 
-def _ros_names(namespace: str) -> str:
-    namespace = namespace.strip("/")
-    if namespace and not all(name.isascii() and name.isidentifier() for name in namespace.split("/")):
-        raise ValueError("should be letters, digits and _, with no digit first")
-    return namespace
-
-
-class Options(Section):
+class Options(NamespaceArgument, Section):
     log_level: Literal["debug", "info", "warn", "error", "fatal"] = Field(
         "info", description="debug, info, warn, error or fatal."
     )
+
+    @field_validator("log_level", "discovery", mode="before", check_fields=False)
+    @classmethod
+    def _in_any_case(cls, word: str) -> str:
+        return word.lower().replace("warning", "warn")
+
+    @field_validator("namespace")
+    @classmethod
+    def _ros_names(cls, namespace: str) -> str:
+        namespace = namespace.strip("/")
+        if namespace and not all(name.isascii() and name.isidentifier() for name in namespace.split("/")):
+            raise ValueError("should be letters, digits and _, with no digit first")
+        return namespace
 
     def environment(self) -> dict[str, str]:
         """The variables to set for the run's processes."""
         raise NotImplementedError
 
-    def placement(self, name: str, namespace: str) -> list[str]:
-        """The ROS arguments that put the program `name` in its namespace and its enclave."""
-        return ["-r", f"__ns:=/{namespace}"] if namespace else []
+    def enclave_arguments(self, name: str) -> list[str]:
+        return []
 
 
-class LocalOptions(RecordArgument, Options):
-    namespace: Annotated[str, AfterValidator(_ros_names)] = Field("", description="Namespace of all nodes.")
-    discovery: Literal["localhost", "subnet"] = Field(
-        "localhost", description="localhost, or subnet to let other machines see and reach the nodes."
-    )
-
+class LocalOptions(LocalArguments, Options):
     def environment(self) -> dict[str, str]:
-        return isolated_environment(self.discovery)
-
-    def placement(self, name: str, namespace: str) -> list[str]:
-        return super().placement(name, "/".join(filter(None, [self.namespace, namespace])))
+        return isolated_environment(self.discovery, self.namespace)
 
 
 class FieldOptions(NetworkArguments, Options):
@@ -69,12 +68,17 @@ class FieldOptions(NetworkArguments, Options):
         domain = read_fleet_file(Path(self.fleet_file)).ros_domain_id
         return discovery_variables(domain, self.discovery) | security_variables(self.keystore, self.open)
 
-    def placement(self, name: str, namespace: str) -> list[str]:
-        return [*super().placement(name, namespace), "--enclave", f"/{name}"]
+    def enclave_arguments(self, name: str) -> list[str]:
+        return ["--enclave", f"/{name}"]
 
 
 class SimOptions(SimArguments, LocalOptions, EpisodeParameters):
-    pass
+    @field_validator("wait_for")
+    @classmethod
+    def _topic_names(cls, topics: str) -> str:
+        for topic in topics.split():
+            cls._ros_names(topic)
+        return topics
 
 
 class TrainOptions(LocalOptions, JobParameters):
@@ -95,3 +99,23 @@ OptionsT = TypeVar("OptionsT", bound=Options)
 def parse_options(kind: type[OptionsT], values: Mapping[str, object]) -> OptionsT:
     """Each value is read as text, which is how a launch gives it."""
     return validate(kind, {name: str(value) for name, value in values.items()}, "arguments")
+
+
+def under_parent(pushed: str, namespace: str) -> str:
+    """The namespace of a run whose parent launch has pushed one.
+
+    A parent usually pushes its own argument `namespace`, which we then inherit. That must not count twice.
+    """
+    pushed, namespace = pushed.strip("/"), namespace.strip("/")
+    return pushed if f"/{pushed}".endswith(f"/{namespace}") else f"{pushed}/{namespace}".strip("/")
+
+
+def as_launch_arguments(message: str, kind: type[Options]) -> str:
+    """Reword a message's command-line options, such as `--policy heuristic`, for `ros2 launch`."""
+
+    def reword(found: re.Match[str]) -> str:
+        if not (field := kind.model_fields.get(name := found[1].replace("-", "_"))):
+            return found[0]
+        return f"{name}:=true{found[2]}" if field.annotation is bool else f"{name}:="
+
+    return re.sub(r"(?<!\S)--([a-z][a-z-]*)( ?)", reword, message)

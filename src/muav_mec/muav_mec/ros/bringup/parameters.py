@@ -4,11 +4,10 @@ A `Tuning` holds what a parameter file may set; the `Parameters` of the same nod
 """
 
 import shlex
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import Field, create_model
+from pydantic import Field
 
 from muav_mec.config.arguments import (
     DeviceArgument,
@@ -19,7 +18,7 @@ from muav_mec.config.arguments import (
 )
 from muav_mec.config.fleet_file import load_fleet
 from muav_mec.config.limits import MAX_UAVS
-from muav_mec.config.schema import Section, read_yaml, validate
+from muav_mec.config.schema import Section
 from muav_mec.errors import InputError
 from muav_mec.model.scenario import load_scenario
 from muav_mec.resources import default_policy
@@ -116,14 +115,3 @@ class TrainerTuning(DeviceArgument, Section):
 
 class TrainerParameters(TrainerTuning, JobParameters):
     pass
-
-
-def read_tunings(path: Path, kinds: Mapping[str, type[Section]]) -> dict[str, dict[str, Any]]:
-    """The values that a ROS parameter file gives each node. ROS itself would ignore a mistyped key."""
-    entries: dict[str, Any] = {
-        f"/**/{node}": (create_model(node, __base__=Section, ros__parameters=(kind, ...)), None)
-        for node, kind in kinds.items()
-    }
-    file = validate(create_model("File", __base__=Section, **entries), read_yaml(path), str(path))
-    given = file.model_dump(exclude_unset=True)
-    return {node: given.get(f"/**/{node}", {}).get("ros__parameters", {}) for node in kinds}

@@ -8,6 +8,7 @@ from muav_mec.ros.protocol import topics
 
 OPERATOR = "operator"
 _ORDERS = (topics.COMMAND, topics.STEER, topics.CLEAR_PEER)
+_OF_ANY_NODE = ("/rosout", "/parameter_events")
 _PARAMETER_SERVICES = (
     "describe_parameters", "get_parameter_types", "get_parameters", "list_parameters", "set_parameters",
     "set_parameters_atomically",
@@ -18,7 +19,7 @@ _LIFECYCLE_SERVICES = (
 
 
 class _Rights(NamedTuple):
-    """Names are from the root, without its slash."""
+    """Names without a slash in front are inside the fleet's namespace."""
 
     publish: list[str]
     subscribe: list[str]
@@ -26,21 +27,22 @@ class _Rights(NamedTuple):
     request: list[str]
 
 
-def policy_xml(fleet: Fleet) -> str:
+def policy_xml(fleet: Fleet, namespace: str = "") -> str:
     policy = ElementTree.Element("policy", version="0.2.0")
     enclaves = ElementTree.SubElement(policy, "enclaves")
     for enclave, (node, rights) in _enclaves(fleet).items():
         profiles = ElementTree.SubElement(
             ElementTree.SubElement(enclaves, "enclave", path=f"/{enclave}"), "profiles"
         )
-        namespace, _, name = node.rpartition("/")
-        profile = ElementTree.SubElement(profiles, "profile", ns=f"/{namespace}", node=name)
+        inner, _, name = node.rpartition("/")
+        profile = ElementTree.SubElement(profiles, "profile", ns=topics.absolute(namespace, inner), node=name)
         for verb, names in rights._asdict().items():
             kind = "topic" if verb in ("publish", "subscribe") else "service"
             if names:
                 group = ElementTree.SubElement(profile, f"{kind}s", {verb: "ALLOW"})
                 for name in names:
-                    ElementTree.SubElement(group, kind).text = f"/{name}"
+                    inside = "" if name.startswith("/") else namespace
+                    ElementTree.SubElement(group, kind).text = topics.absolute(inside, name)
     ElementTree.indent(policy)
     return ElementTree.tostring(policy, "unicode")
 
@@ -55,10 +57,10 @@ def _enclaves(fleet: Fleet) -> dict[str, tuple[str, _Rights]]:
 
     def node(name: str, publish: list[str], subscribe: list[str], *reply: str) -> tuple[str, _Rights]:
         services = [f"{name}/{service}" for service in (*_PARAMETER_SERVICES, "get_type_description")]
-        return name, _Rights([*publish, "rosout", "parameter_events"], subscribe, [*reply, *services], [])
+        return name, _Rights([*publish, *_OF_ANY_NODE], subscribe, [*reply, *services], [])
 
     def managed(name: str, publish: list[str], subscribe: list[str], *reply: str) -> tuple[str, _Rights]:
-        publish = [*publish, topics.DIAGNOSTICS[1:], f"{name}/transition_event"]
+        publish = [*publish, topics.DIAGNOSTICS, f"{name}/transition_event"]
         return node(
             name, publish, subscribe, *reply, *(f"{name}/{service}" for service in _LIFECYCLE_SERVICES)
         )
@@ -71,16 +73,18 @@ def _enclaves(fleet: Fleet) -> dict[str, tuple[str, _Rights]]:
     enclaves = {
         "simulator": managed(
             "simulator",
-            [*broadcasts, *world, *onlooking, topics.SNAPSHOT, "clock"],
+            [*broadcasts, *world, *onlooking, topics.SNAPSHOT, topics.CLOCK],
             [*each(topics.COMMIT), *(topic for (topic,) in reports.values())],
         ),
         "ground_server": managed(
             "ground_server", each(from_server), [*broadcasts * (not leases), *each(to_server)]
         ),
-        "visualizer": node("visualizer", [topics.MARKERS, "tf"], [topics.SNAPSHOT]),
-        # RViz makes nodes of its own, with names that change.
+        "visualizer": node("visualizer", [topics.MARKERS, "/tf"], [topics.SNAPSHOT, topics.DIAGNOSTICS]),
+        # RViz makes nodes with names that change, and its display subscribes to a default topic at first.
         "rviz": ("rviz", _Rights(
-            ["rosout", "parameter_events"], [topics.MARKERS, "tf", "tf_static", "clock", "parameter_events"],
+            [*_OF_ANY_NODE],
+            [topics.MARKERS, "visualization_marker_array", topics.CLOCK, "/tf", "/tf_static",
+             "/parameter_events"],
             ["rviz*", "transform_listener_impl*"], [],
         )),
     }  # fmt: skip
@@ -97,7 +101,9 @@ def _enclaves(fleet: Fleet) -> dict[str, tuple[str, _Rights]]:
             *(f"{own}/{name}" for name in _ORDERS),
         )
     operated = ["simulator", "ground_server", *each("uav")]
-    asked = [f"{name}/{service}" for name in operated for service in ("set_parameters", *_LIFECYCLE_SERVICES)]
-    name, rights = node(OPERATOR, [], [topics.DIAGNOSTICS[1:], *onlooking])
+    # `ros2 param` makes a client for each parameter service, whichever it calls.
+    asked = [f"{name}/{each}" for name in operated for each in (*_PARAMETER_SERVICES, *_LIFECYCLE_SERVICES)]
+    # Each `ros2` command makes a node of its own, which offers services as any node does.
+    name, rights = node(OPERATOR, [], [topics.DIAGNOSTICS, *onlooking], "/_ros2cli_*")
     enclaves[OPERATOR] = name, rights._replace(request=[*each(*_ORDERS), *asked])
     return enclaves

@@ -3,7 +3,7 @@
 import json
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 from muav_mec.errors import InputError
 from muav_mec.files import check_writable
 from muav_mec.ros.bringup.options import LocalOptions, Options
+from muav_mec.ros.protocol import topics
 
 # Ends a process when its parent dies. `ros2 launch` would leave orphans on SIGTERM, and anything on SIGKILL.
 _TIED_TO_PARENT = ("setpriv", "--pdeathsig", "TERM")
@@ -23,35 +24,58 @@ DRAWING_NICENESS = 10  # Drawing yields the CPU to the control loop.
 
 class Role(Enum):
     MAIN = auto()  # Does the job: the run is over when it ends.
-    WORKER = auto()  # Must last as long as the main program.
-    VISUALIZER = auto()  # Must last as long as the GUI too, which may open late.
-    GUI = auto()  # Stays open after the job, and closing it ends the run.
+    WORKER = auto()  # The run fails if it does.
+    VISUALIZER = auto()  # Lasts as long as the GUI, and like it is not needed by the run.
+    GUI = auto()  # Stays open after the job.
+
+
+class Sequel(Enum):
+    """What follows when a program ends while the run lasts."""
+
+    RESTART = auto()
+    CARRY_ON = auto()
+    FINISH = auto()
+    FAIL = auto()
 
 
 @dataclass(frozen=True)
 class Program:
     name: str  # For messages about it.
     role: Role
-    argv: tuple[str, ...]  # The executable and its arguments.
+    argv: tuple[str, ...]  # The executable and its arguments. A node's end in its ROS arguments.
     restarts: bool = False  # The fleet flies on without it, so it is started again if it is killed.
+    namespace: str = ""  # From the root, with its slash; empty if the program is no node.
 
     @property
-    def command(self) -> tuple[str, ...]:
+    def is_viewer(self) -> bool:
+        return self.role in (Role.VISUALIZER, Role.GUI)
+
+    @property
+    def unplaced_command(self) -> tuple[str, ...]:
+        """Without the namespace, which launch_ros adds."""
         priority = ("nice", "-n", str(DRAWING_NICENESS)) if self.role is Role.GUI else ()
         return (*_TIED_TO_PARENT, *priority, *self.argv)
 
-    def restart_notice(self, status: int) -> str | None:
-        """What to say if it is to be started again. One that fails by itself would only fail again."""
-        if self.restarts and (status < 0 or (status == 0 and self.role is not Role.MAIN)):
-            return f"{self.name} was ended from outside; it starts again in {RESTART_S:g} s"
-        return None
+    @property
+    def command(self) -> tuple[str, ...]:
+        return (*self.unplaced_command, *("-r", f"__ns:={self.namespace}") * bool(self.namespace))
 
-    def fault(self, status: int) -> str | None:
-        """What went wrong if the program ended with `status` without being told to; None if nothing did."""
-        if status == 0 and self.role in (Role.MAIN, Role.GUI):
-            return None
+    def after(self, status: int) -> tuple[Sequel, str]:
+        """What follows its ending with `status`, and what to say.
+
+        One that fails by itself would only fail again, and one that was asked to end should stay ended.
+        """
         how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-        return f"{self.name} {how} before the run was over"
+        if self.restarts and status < 0:
+            return Sequel.RESTART, f"{self.name} was ended from outside; it starts again in {RESTART_S:g} s"
+        if self.role is Role.MAIN and not status:
+            return Sequel.FINISH, ""
+        if self.is_viewer or (self.restarts and not status):
+            return (
+                Sequel.CARRY_ON,
+                f"{self.name} {how if status else 'has ended'}; the run goes on without it",
+            )
+        return Sequel.FAIL, f"{self.name} {how} before the run was over"
 
 
 def our_node(
@@ -62,19 +86,19 @@ def our_node(
     namespace: str = "",
     *,
     restarts: bool = False,
+    hosts: Sequence[str] = (),
 ) -> Program:
+    """With `hosts`, it is one process with a node in each of those namespaces."""
     # This interpreter, since it has just loaded the same libraries in order to check the input.
     python = (*_CTRL_C_HELD, sys.executable, "-P", "-m", "muav_mec.ros.main")
-    name = namespace or executable
-    return Program(
-        name, role, (*python, executable, *ros_arguments(options, name, parameters, namespace)), restarts
-    )
+    name = f"{hosts[0]}_to_{hosts[-1]}" if hosts else namespace or executable
+    hosted = (topics.absolute(options.namespace, each) for each in hosts)
+    argv = (*python, executable, *hosted, *ros_arguments(options, name, parameters))
+    return Program(name, role, argv, restarts, topics.absolute(options.namespace, namespace))
 
 
-def ros_arguments(
-    options: Options, name: str, parameters: Mapping[str, Any], namespace: str = ""
-) -> tuple[str, ...]:
-    arguments = ["--ros-args", "--log-level", options.log_level, *options.placement(name, namespace)]
+def ros_arguments(options: Options, name: str, parameters: Mapping[str, Any]) -> tuple[str, ...]:
+    arguments = ["--ros-args", "--log-level", options.log_level, *options.enclave_arguments(name)]
     for key, value in parameters.items():
         # ROS reads a value as YAML. JSON is YAML, and keeps a file called 123 a string.
         arguments += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]

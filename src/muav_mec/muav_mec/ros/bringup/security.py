@@ -1,6 +1,7 @@
 """SROS 2 for flights between computers: the environment that enforces it, and proof that this ROS can."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -8,15 +9,19 @@ from pathlib import Path
 
 from muav_mec.errors import InputError
 
-_OPEN = "to fly with no protection, on a network that nobody else can reach, give open:=true or --open"
+_OPEN = "to fly with no protection, on a network that nobody else can reach, give --open"
 # Other middlewares ignore these variables, and would run open without a word.
 _DDS_MIDDLEWARES = ("rmw_fastrtps", "rmw_cyclonedds", "rmw_connextdds")
+# A node that asks for nothing but /parameter_events, which every enclave may publish.
 _PROBE = """
 import sys, rclpy
 print(rclpy.get_rmw_implementation_identifier(), flush=True)
-rclpy.init(args=["--ros-args", "--enclave", sys.argv[1], "--disable-rosout-logs"])
-from rclpy.impl.implementation_singleton import rclpy_implementation as rcl
-rcl.Node("probe", "", rclpy.get_default_context().handle, None, True, False)
+try:
+    rclpy.init(args=["--ros-args", "--enclave", sys.argv[1], "--disable-rosout-logs"])
+    quiet = [rclpy.Parameter("start_type_description_service", value=False)]
+    rclpy.create_node("probe", start_parameter_services=False, parameter_overrides=quiet)
+except Exception as error:
+    sys.exit(str(error))
 """
 _PROBE_S = 60
 
@@ -37,15 +42,18 @@ def security_variables(keystore: str, is_open: bool) -> dict[str, str]:
     }
 
 
-def prove_security(variables: Mapping[str, str], enclave: str) -> None:
-    """Join the network once as `enclave`, so that a build or keystore that cannot is refused in one line."""
+def prove_security(variables: Mapping[str, str], enclave: str, *others: str) -> None:
+    """Join the network once as `enclave`, so that a build or keystore that cannot is refused in one line.
+
+    The `others` need only be there.
+    """
     if variables["ROS_SECURITY_ENABLE"] != "true":
         return
-    folder = Path(variables["ROS_SECURITY_KEYSTORE"], "enclaves", enclave)
-    if not folder.is_dir():
-        raise InputError(
-            f"keystore: {folder} does not exist; make it with `ros2 security generate_artifacts`"
-        )
+    for name in (enclave, *others):
+        if not (folder := Path(variables["ROS_SECURITY_KEYSTORE"], "enclaves", name)).is_dir():
+            raise InputError(
+                f"keystore: {folder} does not exist; make it with `ros2 security generate_artifacts`"
+            )
     probe = subprocess.run(
         [sys.executable, "-P", "-c", _PROBE, f"/{enclave}"],
         env={**os.environ, **variables},
@@ -61,5 +69,11 @@ def prove_security(variables: Mapping[str, str], enclave: str) -> None:
         )
     if probe.returncode:
         raise InputError(
-            f"keystore: {folder} does not let a node join: {' '.join(probe.stderr.split()[-40:])}"
+            f"keystore: {folder.with_name(enclave)} does not let a node join: {first_cause(probe.stderr)}"
         )
+
+
+def first_cause(output: str) -> str:
+    """Of the lines in which the middleware explains a failure, without their colours and source files."""
+    lines = re.sub(r"\x1b\[[\d;]*m|(, at | \(| -> Function )[\w./-]+:?\d*\)?", "", output).splitlines()
+    return next((line.strip() for line in lines if "rror" in line.lower()), " ".join(output.split()))

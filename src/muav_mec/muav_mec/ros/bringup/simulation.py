@@ -3,52 +3,60 @@
 Describing a run checks all its input, so that bad input starts nothing.
 """
 
-import os
 import secrets
-import shutil
 import sys
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from muav_mec.errors import InputError
 from muav_mec.policy.base import Policy
 from muav_mec.policy.distribution_shift import distribution_shift
-from muav_mec.resources import CONFIG_DIR
-from muav_mec.ros.bringup.options import Options, SimOptions
+from muav_mec.ros.bringup.options import GroundOptions, SimOptions
+from muav_mec.ros.bringup.parameter_file import read_tunings
 from muav_mec.ros.bringup.parameters import (
     EpisodeParameters,
     ScenarioParameters,
     ServerTuning,
     SimulatorTuning,
     VisualizerTuning,
-    read_tunings,
 )
-from muav_mec.ros.bringup.program import Program, Role, our_node, recorder, ros_arguments
+from muav_mec.ros.bringup.program import Program, Role, our_node, recorder
 from muav_mec.ros.bringup.run_config import RunConfig
+from muav_mec.ros.bringup.viewer import viewers
+from muav_mec.ros.nodes.scheduling import cores, is_crowded
 from muav_mec.ros.protocol import topics
 
-RVIZ_CONFIG = CONFIG_DIR / "rviz" / "sim.rviz"
+_MOST_LINKS_KEPT = (
+    5_000_000  # Slots times UAVs times devices, of a trace that was not asked for: about 60 MB.
+)
 
 
-def describe_sim(options: SimOptions, report: Path | None = None) -> list[Program]:
-    """One episode. The simulator writes its final metrics to `report`, or else prints them."""
+def describe_sim(options: SimOptions, report: Path | None = None, spare_trace: str = "") -> list[Program]:
+    """One episode. The simulator writes its final metrics to `report`, or else prints them.
+
+    If no trace is asked for, it writes one to `spare_trace`, unless that would be large.
+    """
     episode = options.model_dump(include=set(EpisodeParameters.model_fields))
     config = ScenarioParameters(**episode).config()
     if config.faults and options.lockstep:
         raise InputError("faults: lock-step waits for every node, so it cannot lose one; fly in real time")
     check_policy(config, options.policy)
     config.open_trace(options.trace)
-    tunings = tunings_of(options.params_file)
-    windows, recorders = rviz(options, options.rviz), recorder(options)
-    draws, restarts = options.markers or bool(windows), not options.lockstep
+    scenario, tunings, restarts = config.scenario, tunings_of(options), not options.lockstep
+    drawers, recorders = viewers(options, scenario, episode | tunings["visualizer"]), recorder(options)
+    links = scenario.slots * scenario.uavs.count * scenario.devices.count
+    trace = options.trace or ("" if config.endless or links > _MOST_LINKS_KEPT else spare_trace)
 
     run = episode | {"run": secrets.randbits(32), "pacing": "lockstep" if options.lockstep else "real_time"}
     deciding = run | {"policy": options.policy or config.policy}
     # Slot 0 waits for those who watch, or a short run would be over before they found it.
-    audience = [topics.SNAPSHOT] * draws + [topics.OUTCOME] * bool(recorders)
+    audience = [topics.SNAPSHOT] * bool(drawers) + [topics.OUTCOME] * bool(recorders)
+    audience += options.wait_for.split()
     simulating = run | {
         "audience": " ".join(audience),
-        "trace": options.trace,
+        "trace": trace,
         "report": str(report or ""),
     }
     programs = [
@@ -56,21 +64,21 @@ def describe_sim(options: SimOptions, report: Path | None = None) -> list[Progra
         our_node(
             options, "ground_server", Role.WORKER, deciding | tunings["ground_server"], restarts=restarts
         ),
-        *(
-            our_node(
-                options,
-                "uav",
-                Role.WORKER,
-                deciding | {"uav_id": uav},
-                topics.uav_name(uav),
-                restarts=restarts,
-            )
-            for uav in range(config.scenario.uavs.count)
-        ),
+        *_uavs(options, scenario.uavs.count, deciding, restarts),
     ]
-    if draws:
-        programs.append(our_node(options, "visualizer", Role.VISUALIZER, episode | tunings["visualizer"]))
-    return programs + recorders + windows
+    return programs + recorders + drawers
+
+
+def _uavs(options: SimOptions, uavs: int, parameters: dict[str, Any], restarts: bool) -> Iterator[Program]:
+    """Many processes to a core would spend the slot on refilling its caches."""
+    processes = min(options.uav_processes or (cores() if is_crowded(uavs) else uavs), uavs)
+    for process in range(processes):
+        ids = range(process * uavs // processes, (process + 1) * uavs // processes)
+        names, node = [*map(topics.uav_name, ids)], partial(our_node, options, "uav", Role.WORKER)
+        if len(ids) == 1:
+            yield node(parameters | {"uav_id": ids[0]}, names[0], restarts=restarts)
+        else:
+            yield node(parameters, restarts=restarts, hosts=names)
 
 
 def check_policy(config: RunConfig, name: str = "") -> Policy:
@@ -80,23 +88,6 @@ def check_policy(config: RunConfig, name: str = "") -> Policy:
     return policy
 
 
-def tunings_of(params_file: str) -> dict[str, dict[str, Any]]:
-    return read_tunings(
-        Path(params_file),
-        {"simulator": SimulatorTuning, "ground_server": ServerTuning, "visualizer": VisualizerTuning},
-    )
-
-
-def rviz(options: Options, wish: bool | str) -> list[Program]:
-    if not shutil.which("rviz2"):
-        obstacle = "rviz2 is not on the PATH; install ROS 2 Jazzy with RViz and source it"
-    elif not os.environ.get("DISPLAY"):  # Under Wayland too, RViz draws through X.
-        obstacle = "there is no display; set DISPLAY, or run without RViz"
-    else:
-        obstacle = None
-    if wish is True and obstacle:
-        raise InputError(f"rviz: {obstacle}")
-    if obstacle or not wish:
-        return []
-    words = ("rviz2", "-d", str(RVIZ_CONFIG), *ros_arguments(options, "rviz", {"use_sim_time": True}))
-    return [Program("rviz", Role.GUI, words)]
+def tunings_of(options: SimOptions | GroundOptions) -> dict[str, dict[str, Any]]:
+    kinds = {"simulator": SimulatorTuning, "ground_server": ServerTuning, "visualizer": VisualizerTuning}
+    return read_tunings(options.params_file, kinds, options.namespace)

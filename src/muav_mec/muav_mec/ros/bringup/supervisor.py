@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import IO, Any
 
-from muav_mec.ros.bringup.program import RESTART_S, Program, Role
+from muav_mec.ros.bringup.program import RESTART_S, Program, Role, Sequel
 from muav_mec.ros.bringup.signals import StopSignals
 
 _POLL_S = 0.02
@@ -40,9 +40,9 @@ class Supervisor:
         end(self._running.values())
 
     def finish_job(self) -> None:
-        """Wait until the main program ends, the GUI closes or a signal comes. Then end it and the workers."""
+        """Wait until the main program ends or a signal comes. Then end all but the viewers."""
         self._watch()
-        end(process for program, process in self._running.items() if program.role in (Role.MAIN, Role.WORKER))
+        end(process for program, process in self._running.items() if not program.is_viewer)
 
     def wait_for_gui(self) -> None:
         guis = [process for program, process in self._running.items() if program.role is Role.GUI]
@@ -52,19 +52,22 @@ class Supervisor:
     def _watch(self) -> None:
         due_s: dict[Program, float] = {}
         while not self.stop.received:
-            for program, process in self._running.items():
+            for program, process in list(self._running.items()):
                 if program in due_s:
                     if time.monotonic() > due_s[program]:
                         del due_s[program]
                         self._running[program] = self._start(program)
                 elif (status := process.poll()) is not None:
-                    if notice := program.restart_notice(status):
-                        print(notice, file=sys.stderr)
-                        due_s[program] = time.monotonic() + RESTART_S
-                    elif fault := program.fault(status):
-                        raise RunError(fault)
-                    else:
+                    sequel, notice = program.after(status)
+                    if sequel is Sequel.FINISH:
                         return
+                    if sequel is Sequel.FAIL:
+                        raise RunError(notice)
+                    print(notice, file=sys.stderr)
+                    if sequel is Sequel.RESTART:
+                        due_s[program] = time.monotonic() + RESTART_S
+                    else:
+                        del self._running[program]
             time.sleep(_POLL_S)
 
     def _start(self, program: Program) -> subprocess.Popen[bytes]:

@@ -1,20 +1,19 @@
-"""What all our nodes share: checked parameters, quality of service, and the loop that runs them."""
+"""What all our nodes share: checked parameters, quality of service, and how they are run."""
 
-import gc
 import time
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from contextvars import ContextVar
+from typing import Any, Generic, TypeVar
 
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.duration import Duration
-from rclpy.experimental.events_executor import EventsExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.task import Future
 
 from muav_mec.config.schema import Section, validate
 from muav_mec.ros.bringup.signals import StopSignals
-from muav_mec.ros.nodes.timers import Timer, fire_due
+from muav_mec.ros.nodes.loop import Loop
+from muav_mec.ros.nodes.timers import Timer
 
 # Reliable, and kept for late joiners. A message sent before discovery is over still arrives, so no node
 # has to wait for its peers. A reader keeps only the newest, since older slots are over.
@@ -22,8 +21,10 @@ KEPT = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 NEWEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LOSSY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
-_WAKE_S = 0.1  # How soon an idle node notices a signal.
-_SOONEST_S = 1e-4  # With no timeout, rclpy 7.1.6 spins and handles nothing.
+# ROS arguments for the next node to be made, which come before those of its process.
+OWN_ARGUMENTS = ContextVar[list[str] | None]("own_arguments", default=None)
+
+_LOOP = Loop()
 _FLUSH_S = 0.5
 
 ParametersT = TypeVar("ParametersT", bound=Section)
@@ -37,7 +38,7 @@ class BaseNode(Node, Generic[ParametersT]):
     changeable: tuple[str, ...] = ()  # The other parameters are read-only.
 
     def __init__(self, name: str, kind: type[ParametersT]) -> None:
-        super().__init__(name)
+        super().__init__(name, cli_args=OWN_ARGUMENTS.get())
         values = {}
         for key, field in kind.model_fields.items():
             # Typed by `kind` and not by ROS, which would refuse 10 for 10.0.
@@ -48,12 +49,13 @@ class BaseNode(Node, Generic[ParametersT]):
         self.settings = validate(kind, values, "parameters")
         self.done, self.starts_again, self.keeps_time = False, False, True
         self._failure = ""
-        self._steady_timers: list[Timer] = []
+        self._host: BaseNode[Any] | None = None
+        self._guests: list[BaseNode[Any]] = []
 
     def create_steady_timer(
         self, period_s: float, callback: Callable[[], None], autostart: bool = True
     ) -> Timer:
-        self._steady_timers.append(timer := Timer(period_s, callback))
+        timer = _LOOP.add_timer(period_s, callback)
         if autostart:
             timer.start()
         return timer
@@ -68,17 +70,20 @@ class BaseNode(Node, Generic[ParametersT]):
         """End with a `NodeError`. Raising it in a callback would make the executor print a traceback."""
         self.done, self._failure = True, reason
 
+    def join(self, host: "BaseNode[Any]") -> None:
+        """Share a process: this node's `spin` then runs `host` too, inside it. A host may join another."""
+        self._host, host._guests = host, [*self._guests, self]
+
     def spin(self, stop: StopSignals) -> None:
-        """Handle callbacks until the node is done or a signal comes."""
-        gc.freeze()  # A full collection would else walk all that was imported, for most of a slot.
-        # SingleThreadedExecutor builds its wait set anew, in Python, for each message: a third of a slot.
-        with EventsExecutor() as executor:
-            executor.add_node(self)
-            while not (self.done or stop.received):
-                timeout_s = min(max(fire_due(self._steady_timers), _SOONEST_S), _WAKE_S)
-                if self.keeps_time:  # A callback may start a timer that is due sooner.
-                    executor.spin_once(timeout_s)
-                else:  # Staying in the executor for the whole timeout saves a tenth of a slot.
-                    executor.spin_until_future_complete(Future(), timeout_s)
+        """Handle callbacks until the nodes of this process are done, one has failed or a signal comes."""
+        if self._host:
+            self._host.spin(stop)
+        else:
+            nodes = [*self._guests, self]
+
+            def is_over() -> bool:
+                return all(node.done for node in nodes) or any(node._failure for node in nodes)
+
+            _LOOP.run(nodes, lambda: bool(stop.received) or is_over())
         if self._failure:
             raise NodeError(self._failure)

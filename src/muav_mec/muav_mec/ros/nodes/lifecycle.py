@@ -1,7 +1,6 @@
 """The nodes that take part in slots: a lifecycle, diagnostics, and the scenario's faults."""
 
 import contextlib
-import os
 import sched
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -12,6 +11,7 @@ from lifecycle_msgs.srv import ChangeState
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import LifecycleNodeMixin, LifecycleState, TransitionCallbackReturn
 
+from muav_mec.ros.bringup.isolation import is_local
 from muav_mec.ros.bringup.network import addresses
 from muav_mec.ros.bringup.parameters import RunParameters
 from muav_mec.ros.bringup.signals import StopSignals
@@ -48,7 +48,7 @@ class ManagedNode(LifecycleNodeMixin, BaseNode[ParametersT]):
         self._delay_timer = self.create_steady_timer(1.0, self._run_delayed, autostart=False)
         self._put_off: dict[str, Callable[[], None]] = {}
         self.create_steady_timer(1.0, self._report_health)
-        if self.config.fleet and os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") != "LOCALHOST":
+        if self.config.fleet and not is_local():
             self.create_steady_timer(1.0, self._watch_network)
         for service in self.services:
             if service.srv_type is ChangeState:
@@ -84,7 +84,6 @@ class ManagedNode(LifecycleNodeMixin, BaseNode[ParametersT]):
 
     def spin(self, stop: StopSignals) -> None:
         is_paced = self.settings.pacing == "real_time"
-        self.keeps_time &= is_paced
         if not self.config.fleet and (not is_paced or is_crowded(self.scenario.uavs.count)):
             favour_throughput()
         if self.settings.start == "active":

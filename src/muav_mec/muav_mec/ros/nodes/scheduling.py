@@ -7,8 +7,12 @@ from pathlib import Path
 _UAVS_PER_CORE = 2
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
 def is_crowded(uavs: int) -> bool:
-    return uavs > _UAVS_PER_CORE * len(os.sched_getaffinity(0))
+    return uavs > _UAVS_PER_CORE * cores()
 
 
 def favour_throughput() -> None:

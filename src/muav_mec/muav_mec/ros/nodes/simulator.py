@@ -20,6 +20,7 @@ from muav_mec.ros.bringup.parameters import SimulatorParameters
 from muav_mec.ros.bringup.signals import StopSignals
 from muav_mec.ros.nodes.base import KEPT, LOSSY
 from muav_mec.ros.nodes.fleet_tracker import FleetTracker
+from muav_mec.ros.nodes.joining import has_met_the_graph
 from muav_mec.ros.nodes.lifecycle import Health, ManagedNode
 from muav_mec.ros.nodes.progress import ProgressLine
 from muav_mec.ros.nodes.rolling_window import RollingWindow
@@ -44,14 +45,12 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
     however long discovery takes, before the clock starts. In the field, UAVs join as they come.
     """
 
-    def __init__(self) -> None:
-        super().__init__("simulator", SimulatorParameters)
+    def __init__(self, name: str = "simulator") -> None:
+        super().__init__(name, SimulatorParameters)
         settings, scenario, fleet = self.settings, self.scenario, self.config.fleet
         if fleet and settings.pacing == "lockstep":
             raise InputError("pacing: lockstep is for simulation; an autopilot flies in real time")
-        # A real vehicle that has landed waits for the operator.
-        mission_s = math.inf if self.config.endless and not fleet else None
-        self._rollout = Rollout(scenario, episode_seeds(settings.seed, 1), mission_s=mission_s)
+        self._rollout = self._new_rollout()
         self._world = self._rollout.simulator
         # In a flight each start is another run, as its slots begin again and no lease may carry over.
         run = settings.run or (1 + secrets.randbits(31) if fleet else 0)
@@ -116,6 +115,11 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
     def _awaited(self) -> list[int]:
         return [uav for uav in self._commits.missing if uav not in self._tracker.silent]
 
+    def _new_rollout(self) -> Rollout:
+        # A real vehicle that has landed waits for the operator.
+        mission_s = math.inf if self.config.endless and not self.config.fleet else None
+        return Rollout(self.scenario, episode_seeds(self.settings.seed, 1), mission_s=mission_s)
+
     def _stamp(self) -> msg.SlotStamp:
         return msg.SlotStamp(run=self._inputs.stamp.run, slot=self._world.state.slot)
 
@@ -163,7 +167,7 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
         self._score.add(truth, outcome, commits, opened_s, closed_s)
         if self._trace:
             self._trace.add(self._with_leases(truth, commits), outcome)
-        self._telemetry.slot_closed(stamp, outcome, self._world.state, partial(self._metrics, stamp))
+        self._telemetry.slot_closed(stamp, outcome, self._world.state, commits, partial(self._metrics, stamp))
 
     def _reaching_the_server(self, action: Action) -> Action:
         """A fault that cuts a UAV off from the server also loses the work that it still forwards."""
@@ -217,10 +221,10 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
         if self._is_open:
             awaited = self._silent_nodes()
         else:
-            unheard = [topic for topic in self.settings.audience.split() if not self.count_subscribers(topic)]
+            audience = map(self.resolve_topic_name, self.settings.audience.split())  # With any remapping.
+            unheard = [topic for topic in audience if not self.count_subscribers(topic)]
             awaited = [f"a subscriber to {topic}" for topic in unheard]
-            if not awaited:
-                self._telemetry.find_subscribers()
+            if not awaited and has_met_the_graph():
                 self._open_slot()
         if awaited and time.monotonic() - self._opened_s > self.settings.patience_s:
             self.fail(

@@ -10,8 +10,14 @@ from collections.abc import Callable, Sequence
 
 
 class Timer:
-    def __init__(self, period_s: float, callback: Callable[[], None]) -> None:
-        self._period_s, self._callback, self.due_s = period_s, callback, math.inf
+    def __init__(
+        self,
+        period_s: float,
+        callback: Callable[[], None],
+        on_start: Callable[[float], None] = lambda _: None,
+    ) -> None:
+        """`on_start` is told when it will be due."""
+        self._period_s, self._callback, self._on_start, self.due_s = period_s, callback, on_start, math.inf
 
     @property
     def is_running(self) -> bool:
@@ -20,6 +26,7 @@ class Timer:
     def start(self, period_s: float | None = None) -> None:
         self._period_s = period_s or self._period_s
         self.due_s = time.monotonic() + self._period_s
+        self._on_start(self.due_s)
 
     def stop(self) -> None:
         self.due_s = math.inf

@@ -1,5 +1,6 @@
 """RViz markers from arrays, with ids that stay the same from one picture to the next."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -15,7 +16,7 @@ from muav_mec.ros.protocol.convert import to_xyz
 Colour = Sequence[float] | Array  # Red, green, blue and, unless opaque, alpha.
 
 # RViz 2 takes the width of a space from scale.x. Left at zero, it suits letters 1 m high whatever ours are.
-_SPACE_WIDTH = 0.6
+_SPACE_WIDTH = 0.4
 
 
 class MarkerBuilder:
@@ -42,7 +43,10 @@ class MarkerBuilder:
 
     def text(self, layer: str, words: str, centre_m: ArrayLike, height_m: float, colour: Colour) -> None:
         size_m = (_SPACE_WIDTH * height_m, 0, height_m)
-        self.solid(layer, Marker.TEXT_VIEW_FACING, centre_m, size_m, colour).text = words
+        marker = self.solid(layer, Marker.TEXT_VIEW_FACING, centre_m, size_m, colour)
+        marker.text = re.sub(r"[^ -~]", "?", words)  # RViz's font has no other letters.
+        if not words:
+            marker.action = Marker.DELETE
 
     def lines(self, layer: str, ends_m: ArrayLike, width_m: float, colour: Colour) -> None:
         """Segments [..., 2, 3]."""
@@ -50,6 +54,10 @@ class MarkerBuilder:
 
     def path(self, layer: str, points_m: ArrayLike, width_m: float, colour: Colour) -> None:
         self._list(layer, Marker.LINE_STRIP, points_m, (width_m, 0, 0), colour)
+
+    def triangles(self, layer: str, corners_m: ArrayLike, colour: Colour) -> None:
+        """[..., 3, 3], each counter-clockwise as seen from the side that shows."""
+        self._list(layer, Marker.TRIANGLE_LIST, corners_m, (1, 1, 1), colour)
 
     def dots(self, layer: str, centres_m: ArrayLike, size_m: float, colours: Array) -> None:
         marker = self._list(layer, Marker.SPHERE_LIST, centres_m, (size_m,) * 3, (1, 1, 1))

@@ -2,8 +2,10 @@
 
 import math
 from collections import deque
+from collections.abc import Mapping
 
 import numpy as np
+import shapely
 from muav_mec_msgs import msg
 from visualization_msgs.msg import Marker
 
@@ -12,33 +14,34 @@ from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array
 from muav_mec.model.parameters import parameters
 from muav_mec.ros.protocol import topics
+from muav_mec.ros.viz import captions
 from muav_mec.ros.viz.attitude import attitude
-from muav_mec.ros.viz.marker_builder import MarkerBuilder
+from muav_mec.ros.viz.labels import LETTER_WIDTH, LabelPlacer
+from muav_mec.ros.viz.layout import Layout, view_axes
+from muav_mec.ros.viz.marker_builder import Colour, MarkerBuilder
+from muav_mec.ros.viz.palette import AMBER, GREY, GRID, GROUND, RED, WHITE, ramp, uav_colours
+from muav_mec.ros.viz.trouble import SERVER, Trouble, troubles
 from muav_mec.safety.braking import Margins, apart_m, coasting_m
-
-_WHITE, _GREY, _LATE = (0.95, 0.96, 0.98), (0.62, 0.67, 0.74), (1.0, 0.27, 0.23)
-_GROUND, _GRID, _BACKHAUL = (0.2, 0.24, 0.31), (0.28, 0.32, 0.4), (1.0, 1.0, 1.0, 0.8)
-# Reds, yellows and greens are kept for the success rates and the batteries.
-_UAV_COLOURS = ((0.3, 0.7, 1.0), (0.95, 0.55, 0.95), (0.45, 0.95, 0.95), (0.66, 0.58, 1.0), (0.95, 0.8, 0.7))
-_RAMP = np.array([(0.9, 0.16, 0.16), (1.0, 0.82, 0.2), (0.15, 0.85, 0.55)])  # At 0, a half and 1.
 
 _MAST = 6.0
 _TRAIL_STEP = 0.5
 _DEVICE_TRAIL_STEP, _DEVICE_TRAIL_STEPS = 1.5, 12
 _MOST_DEVICE_STEPS = 1000  # Of all devices together, as each point of a message takes time to make.
 _MOST_POSTS = 8  # Upright edges of a no-fly zone.
+_FEW_UAVS, _FEW_DEVICES = 6, 50  # With more, each is drawn smaller.
+_LABEL_HEIGHT = 2.6
 
 
-def ramp(shares: Array) -> Array:
-    """[share, 3] colours from red at 0 to green at 1."""
-    return np.stack([np.interp(shares, (0, 0.5, 1), channel) for channel in _RAMP.T], axis=-1)
+def _circle(points: int) -> Array:
+    """[point, 2], ending where it starts."""
+    angles = np.linspace(0, 2 * np.pi, points + 1)
+    return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
 
 
 def _airframe() -> Array:
     """Segments [segment, 2, 3] of a quadcopter in its body frame: four arms and four rotors."""
     hubs = 1.3 * np.array([(1, 1, 0), (1, -1, 0), (-1, -1, 0), (-1, 1, 0)])
-    angles = np.linspace(0, 2 * np.pi, 13)
-    rings = hubs[:, None] + 0.95 * np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=-1)
+    rings = hubs[:, None] + 0.95 * np.pad(_circle(10), ((0, 0), (0, 1)))
     rotors = np.stack([rings[:, :-1], rings[:, 1:]], axis=2).reshape(-1, 2, 3)
     return np.concatenate([np.stack([0 * hubs, hubs], axis=1), rotors])
 
@@ -48,9 +51,19 @@ def _segments(starts_m: Array, ends_m: Array) -> Array:
 
 
 def _outline(corners_m: Corners, up_m: float) -> Array:
-    """Segments around a polygon. It is not filled, as it may be concave."""
+    """Segments around a polygon."""
     points_m = np.pad(np.array(corners_m, float), ((0, 0), (0, 1)), constant_values=up_m)
     return _segments(points_m, np.roll(points_m, 1, axis=0))
+
+
+def _hatching(scenario: Scenario, step_m: float) -> Array:
+    """Segments that stripe the no-fly zones on the ground, whatever their shapes."""
+    side_m = max(scenario.extent_m)
+    stripes = [((east_m, 0), (east_m + side_m, side_m)) for east_m in np.arange(-side_m, side_m, step_m)]
+    zones = shapely.union_all([shapely.Polygon(zone_m) for zone_m in scenario.safety.no_fly_m])
+    parts = shapely.get_parts(shapely.MultiLineString(stripes).intersection(zones))
+    ends_m = [(part.coords[0], part.coords[-1]) for part in parts if part.length]
+    return np.pad(np.reshape(ends_m, (-1, 2, 2)), ((0, 0), (0, 0), (0, 1)))
 
 
 def _cages(scenario: Scenario) -> Array:
@@ -67,42 +80,56 @@ class SceneMarkers:
     def __init__(
         self, scenario: Scenario, margins: Margins, trail_points: int, endless: bool = False
     ) -> None:
-        self._scenario, self._margins, self._unit_m = scenario, margins, max(scenario.extent_m) / 100
-        self._east, self._north = np.array(scenario.extent_m) / self._unit_m
-        self._of_slots = "" if endless else f" of {scenario.slots}"
-        self._airframe_m = _airframe() * self._unit_m
+        self._scenario, self._margins, self._layout = scenario, margins, Layout(scenario)
+        self._unit_m, self._at = self._layout.unit_m, self._layout.at
+        self._slots = None if endless else scenario.slots
+        self._uav_m = self._unit_m * min(1, _FEW_UAVS / scenario.uavs.count) ** 0.4
+        self._device_m = self._unit_m * min(1, _FEW_DEVICES / scenario.devices.count) ** 0.35
+        self._airframe_m, self._colours = _airframe() * self._uav_m, uav_colours(scenario.uavs.count)
+        self._placer = LabelPlacer(self._layout.camera(), 2.4 * self._uav_m)
         self._antenna_m = np.array([*scenario.server.position_m, _MAST * self._unit_m])
         self._trails: list[deque[Array]] = [deque(maxlen=trail_points) for _ in range(scenario.uavs.count)]
         steps = min(_DEVICE_TRAIL_STEPS, trail_points, _MOST_DEVICE_STEPS // scenario.devices.count)
         self._device_trail: deque[Array] = deque(maxlen=max(steps, 1))
-        self._cages_m = _cages(scenario)
+        self._cages_m, self._hatching_m = _cages(scenario), _hatching(scenario, 1.6 * self._unit_m)
 
-    def draw(self, snapshot: msg.Snapshot) -> list[Marker]:
-        """The whole picture, so that a viewer that joins late lacks nothing."""
-        builder = MarkerBuilder(snapshot.header)
+    def draw(self, snapshot: msg.Snapshot, errors: Mapping[str, str] | None = None) -> list[Marker]:
+        """The whole picture, so that a viewer that joins late lacks nothing. `errors` are by node."""
+        builder, found = MarkerBuilder(snapshot.header), troubles(snapshot, errors or {})
         devices_m = np.pad(np.reshape(snapshot.device_position_m, (-1, 2)), ((0, 0), (0, 1)))
+        holder = np.asarray(snapshot.lease_holder)
         self._draw_area(builder)
-        self._draw_server(builder)
-        builder.dots("devices", devices_m, 2.0 * self._unit_m, ramp(snapshot.outcome.success_rate))
+        self._draw_server(builder, found.get(SERVER))
+        builder.dots("devices", devices_m, 2.0 * self._device_m, ramp(snapshot.outcome.success_rate))
         self._draw_device_trails(builder, devices_m)
         for uav in range(len(self._trails)):
+            self._draw_lease(builder, uav, devices_m[holder == uav])
             self._draw_uav(builder, snapshot, uav, devices_m)
-        self._draw_score(builder, snapshot)
-        self._draw_legend(builder)
+        self._draw_labels(builder, snapshot, found)
+        captions.draw_score(builder, self._layout, snapshot.metrics, self._slots)
+        captions.draw_alarms(builder, self._layout, list(found.values()))
+        captions.draw_legend(builder, self._layout, self._colours[0], bool((holder >= 0).any()))
         return builder.markers
 
-    def _at(self, east: float, north: float, up: float = 0.0) -> Array:
-        return np.array([part * self._unit_m for part in (east, north, up)])
-
     def _draw_area(self, builder: MarkerBuilder) -> None:
-        at, unit_m, east, north = self._at, self._unit_m, self._east, self._north
-        builder.solid("area", Marker.CUBE, at(east / 2, north / 2, -1.3), at(east, north, 0.2), _GROUND)
+        at, unit_m, east, north = self._at, self._unit_m, self._layout.east, self._layout.north
+        builder.solid("area", Marker.CUBE, at(east / 2, north / 2, -1.3), at(east, north, 0.2), GROUND)
         rows = [(at(0, step, -1), at(east, step, -1)) for step in np.arange(10, north - 1, 10)]
         columns = [(at(step, 0, -1), at(step, north, -1)) for step in np.arange(10, east - 1, 10)]
-        builder.lines("area", rows + columns, 0.1 * unit_m, _GRID)
-        builder.lines("area", _outline(self._scenario.fence_m, -unit_m), 0.3 * unit_m, _GREY)
-        builder.lines("no_fly", self._cages_m, 0.3 * unit_m, (*_LATE, 0.7))
-        builder.text("area", f"{north * unit_m:.0f} m", at(east + 8, north / 2), 2.6 * unit_m, _GREY)
+        builder.lines("area", rows + columns, 0.1 * unit_m, GRID)
+        builder.lines("area", _outline(self._scenario.fence_m, -unit_m), 0.3 * unit_m, GREY)
+        builder.lines("no_fly", self._cages_m, 0.3 * unit_m, (*RED, 0.7))
+        builder.lines("no_fly", self._hatching_m, 0.3 * unit_m, (*RED, 0.5))
+        builder.text("area", f"{north * unit_m:.0f} m", at(east + 7, north / 2), 2.4 * unit_m, GREY)
+
+    def _draw_lease(self, builder: MarkerBuilder, uav: int, devices_m: Array) -> None:
+        """A patch of the UAV's colour around the devices that it holds."""
+        patch = shapely.MultiPoint(devices_m[:, :2]).convex_hull.buffer(1.8 * self._device_m, quad_segs=3)
+        up_m = (0.5 * uav / len(self._trails) - 0.8) * self._unit_m  # Patches at one height would shimmer.
+        edge_m = np.pad(shapely.get_coordinates(patch), ((0, 0), (0, 1)), constant_values=up_m)
+        fan_m = np.stack(np.broadcast_arrays(edge_m[:1], edge_m[1:-2], edge_m[2:-1]), axis=1)
+        builder.triangles("leases", fan_m[:, ::-1], (*self._colours[uav], 0.16))
+        builder.path("leases", edge_m, 0.2 * self._unit_m, (*self._colours[uav], 0.7))
 
     def _draw_device_trails(self, builder: MarkerBuilder, devices_m: Array) -> None:
         trail, step_m = self._device_trail, _DEVICE_TRAIL_STEP * self._unit_m
@@ -110,78 +137,73 @@ class SceneMarkers:
             trail.append(devices_m)
         steps_m = _segments(np.array(trail), np.array([*trail, devices_m])[1:])
         moved = (steps_m[..., 0, :] != steps_m[..., 1, :]).any(-1)
-        builder.lines("device_trails", steps_m[moved], 0.25 * self._unit_m, (*_GREY, 0.6))
+        builder.lines("device_trails", steps_m[moved], 0.25 * self._unit_m, (*GREY, 0.6))
 
-    def _draw_server(self, builder: MarkerBuilder) -> None:
-        at, top_m = self._at, self._antenna_m
+    def _draw_server(self, builder: MarkerBuilder, trouble: Trouble | None) -> None:
+        at, top_m, colour = self._at, self._antenna_m, RED if trouble else WHITE
         foot_m = top_m * (1, 1, 0)
-        builder.solid("server", Marker.CUBE, foot_m, at(2.6, 2.6, 2.0), _GREY)
-        builder.solid("server", Marker.CYLINDER, (foot_m + top_m) / 2, at(0.5, 0.5, _MAST), _WHITE)
-        builder.solid("server", Marker.SPHERE, top_m, at(1.3, 1.3, 1.3), _WHITE)
-        builder.text("server", "server", foot_m + at(0, -4.5), 2.4 * self._unit_m, _WHITE)
+        builder.solid("server", Marker.CUBE, foot_m, at(2.6, 2.6, 2.0), RED if trouble else GREY)
+        builder.solid("server", Marker.CYLINDER, (foot_m + top_m) / 2, at(0.5, 0.5, _MAST), colour)
+        builder.solid("server", Marker.SPHERE, top_m, at(1.3, 1.3, 1.3), colour)
+
+    def _colour(self, snapshot: msg.Snapshot, uav: int) -> Colour:
+        return (
+            self._colours[uav] if snapshot.fleet.in_service[uav] and not snapshot.fleet.silent[uav] else GREY
+        )
 
     def _draw_uav(self, builder: MarkerBuilder, snapshot: msg.Snapshot, uav: int, devices_m: Array) -> None:
-        at, unit_m, outcome = self._at, self._unit_m, snapshot.outcome
+        uav_m, outcome, colour = self._uav_m, snapshot.outcome, self._colour(snapshot, uav)
         position_m = np.reshape(snapshot.fleet.position_m, (-1, 3))[uav]
         velocity_mps = np.reshape(snapshot.fleet.velocity_mps, (-1, 3))[uav]
         rotation = attitude(velocity_mps, self._scenario.uavs.airframe)
-        serves = snapshot.fleet.in_service[uav] and not snapshot.fleet.silent[uav]
-        colour = _UAV_COLOURS[uav % len(_UAV_COLOURS)] if serves else _GREY
         p = parameters(self._scenario)
         reach_m = apart_m(p, self._margins) + coasting_m(
             p, self._margins, float(np.linalg.norm(velocity_mps))
         )
-        zone = builder.solid("keep_out", Marker.SPHERE, position_m, (2 * reach_m + 1e-3,) * 3, (*_LATE, 0.3))
+        zone = builder.solid("keep_out", Marker.SPHERE, position_m, (2 * reach_m + 1e-3,) * 3, (*RED, 0.3))
         if snapshot.fleet.age_s[uav] <= self._margins.fresh_s:
             zone.action = Marker.DELETE
-        builder.lines("uavs", position_m + self._airframe_m @ rotation.T, 0.35 * unit_m, colour)
-        builder.solid("uavs", Marker.SPHERE, position_m, at(1.4, 1.4, 0.9), colour)
-        builder.lines("uavs", [position_m, position_m * (1, 1, 0)], 0.12 * unit_m, _GREY)
+        builder.lines("uavs", position_m + self._airframe_m @ rotation.T, 0.35 * uav_m, colour)
+        builder.solid("uavs", Marker.SPHERE, position_m, np.multiply((1.4, 1.4, 0.9), uav_m), colour)
+        builder.lines("uavs", [position_m, position_m * (1, 1, 0)], 0.12 * uav_m, GREY)
 
         trail = self._trails[uav]
-        if not trail or np.linalg.norm(position_m - trail[-1]) > _TRAIL_STEP * unit_m:
+        if not trail or np.linalg.norm(position_m - trail[-1]) > _TRAIL_STEP * self._unit_m:
             trail.append(position_m)
-        builder.path("trails", [*trail, position_m], 0.55 * unit_m, (*colour, 0.5))
+        builder.path("trails", [*trail, position_m], 0.55 * uav_m, (*colour, 0.5))
 
         served, success = np.asarray(outcome.association) == uav, np.asarray(outcome.success)
-        for chosen, ink in ((served & success, (*colour, 0.75)), (served & ~success, _LATE)):
-            builder.lines("uplinks", _segments(devices_m[chosen], position_m), 0.17 * unit_m, ink)
-        # Dashed, and only while the UAV forwards part of a task.
-        forwards = (np.asarray(outcome.alpha)[served] < 1).any()
-        dashes = 1 + int(np.linalg.norm(position_m - self._antenna_m) / (2.5 * unit_m))
+        for chosen, ink in ((served & success, (*colour, 0.75)), (served & ~success, RED)):
+            builder.lines("uplinks", _segments(devices_m[chosen], position_m), 0.17 * self._device_m, ink)
+        # Dashed, and only while the UAV forwards part of a task to a server that it hears.
+        forwards = (np.asarray(outcome.alpha)[served] < 1).any() and not snapshot.alone[uav]
+        dashes = 1 + int(np.linalg.norm(position_m - self._antenna_m) / (2.5 * self._unit_m))
         marks_m = np.linspace(self._antenna_m, position_m, 2 * dashes * forwards)
-        builder.lines("backhaul", marks_m, 0.35 * unit_m, _BACKHAUL)
+        builder.lines("backhaul", marks_m, 0.3 * uav_m**2 / self._unit_m, (*WHITE, 0.7))
 
-        charge = snapshot.uav_battery_j[uav] / self._scenario.uavs.battery_j
-        left_m = position_m + at(-3, 2.5, 2.5)
-        level_m, right_m = left_m + at(6 * charge, 0), left_m + at(6, 0)
-        builder.lines("batteries", [left_m, level_m], 0.7 * unit_m, ramp(charge))
-        builder.lines("batteries", [level_m, right_m], 0.7 * unit_m, _GRID)
-        label = f"{topics.uav_name(uav)}  {charge:.0%}"
-        builder.text("labels", label, position_m + at(0, 4.5, 4.5), 2.7 * unit_m, colour)
-
-    def _draw_score(self, builder: MarkerBuilder, snapshot: msg.Snapshot) -> None:
-        metrics, unit_m = snapshot.metrics, self._unit_m
-        score = (
-            f"success {metrics.success_rate:.1%}     fairness {metrics.jain:.3f}     "
-            f"worst device {metrics.worst_device:.0%}"
-        )
-        progress = f"slot {metrics.stamp.slot + 1}{self._of_slots}, {metrics.missed_slots} missed"
-        builder.text("score", score, self._at(self._east / 2, self._north + 16, 19), 5.0 * unit_m, _WHITE)
-        builder.text("score", progress, self._at(self._east / 2, self._north + 11, 16), 3.2 * unit_m, _GREY)
-
-    def _draw_legend(self, builder: MarkerBuilder) -> None:
-        at, unit_m = self._at, self._unit_m
-        shares = np.linspace(0, 1, 5)
-        builder.dots("legend", [at(10 + 16 * share, -5) for share in shares], 1.7 * unit_m, ramp(shares))
-        builder.text("legend", "device's success, 0 to 100%", at(18, -9), 1.8 * unit_m, _GREY)
-        samples = (
-            (48, "task in time", _UAV_COLOURS[0], 2),
-            (67, "task late", _LATE, 2),
-            (86, "backhaul", _BACKHAUL, 8),
-        )
-        for east, words, colour, ends in samples:
-            builder.lines(
-                "legend", np.linspace(at(east - 4, -5), at(east + 4, -5), ends), 0.3 * unit_m, colour
-            )
-            builder.text("legend", words, at(east, -9), 1.8 * unit_m, _GREY)
+    def _draw_labels(self, builder: MarkerBuilder, snapshot: msg.Snapshot, found: dict[str, Trouble]) -> None:
+        """Of each UAV, with a bar for its battery, and last of the server. A ring marks one in trouble."""
+        uavs, (right, up, _) = range(len(self._trails)), view_axes()
+        charges = np.divide(snapshot.uav_battery_j, self._scenario.uavs.battery_j)
+        names = [f"{topics.uav_name(k)} {charges[k]:.0%}" if len(uavs) <= _FEW_UAVS else str(k) for k in uavs]
+        ills = [found.get(node) for node in (*map(topics.uav_name, uavs), SERVER)]
+        words = [
+            f"{name} {ill.word}" if ill else name for name, ill in zip([*names, "server"], ills, strict=True)
+        ]
+        colours = [*(self._colour(snapshot, uav) for uav in uavs), WHITE]
+        named_m = np.vstack([np.reshape(snapshot.fleet.position_m, (-1, 3)), self._antenna_m])
+        height_m = _LABEL_HEIGHT * self._unit_m
+        sizes_m = height_m * np.array([(max(LETTER_WIDTH * len(each), 1.6), 1.6) for each in words])
+        for label, middle_m in enumerate(self._placer.place(named_m, sizes_m)):
+            ill, at_m = ills[label], named_m[label]
+            colour = (RED if ill.is_grave else AMBER) if ill else colours[label]
+            builder.text("labels", words[label], middle_m + 0.2 * height_m * up, height_m, colour)
+            foot_m = middle_m - 0.55 * height_m * up
+            builder.lines("leaders", [at_m, foot_m], 0.1 * self._unit_m, (*colour, 0.6))
+            ring_m = at_m + 4 * self._uav_m * _circle(24) @ np.array([right, up])
+            builder.path("alarms", ring_m if ill else [], 0.5 * self._unit_m, colour)
+            if label in uavs:
+                bar_m = 1.4 * height_m * right
+                ends_m = foot_m + np.outer((-0.5, charges[label] - 0.5, 0.5), bar_m)
+                builder.lines("batteries", ends_m[:2], 0.5 * self._unit_m, ramp(charges[label]))
+                builder.lines("batteries", ends_m[1:], 0.5 * self._unit_m, GRID)
