@@ -16,6 +16,8 @@ import pytest
 SOURCE = Path(__file__).resolve().parents[2] / "src" / "muav_mec"
 PATIENCE_S = 120  # Ends a test that hangs; nothing is expected to take this long.
 
+_MARK = "MUAV_MEC_TESTED_COMMAND"
+
 _domains = itertools.count(os.getpid())
 
 
@@ -28,7 +30,10 @@ def _wait_until(condition, step=lambda: time.sleep(0.02)):
 
 
 class Command:
-    """A command in a session of its own, by which all that it starts can be found."""
+    """A command with a mark in its environment, by which all that it starts can be found.
+
+    A session of its own would do too, but Linux would then ignore the priority that the tests were given.
+    """
 
     def __init__(self, words, folder):
         folder.mkdir()
@@ -41,7 +46,8 @@ class Command:
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
-                start_new_session=True,
+                env=os.environ | {_MARK: str(folder)},
+                process_group=0,
             )
 
     @property
@@ -53,11 +59,11 @@ class Command:
         return self._stderr.read_text()
 
     def processes(self):
-        """The command line of each living process of the session, by its id."""
-        found = {}
+        """The command line of each living process that has the mark, by its id."""
+        found, mark = {}, os.fsencode(f"{_MARK}={self.folder}")
         for entry in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
-                if os.getsid(int(entry.name)) == self.process.pid and (
+                if mark in (entry / "environ").read_bytes().split(b"\0") and (
                     line := (entry / "cmdline").read_text()
                 ):
                     found[int(entry.name)] = line
