@@ -17,7 +17,7 @@ from muav_mec.model.arrays import Array
 Verdict = tuple[bool, str]
 
 ROOM_M = 60.0  # That the plays need around the pads.
-_STAYS_M = 3.0  # A vehicle that holds moves no further than this in a steady wind.
+STAYS_M = 3.0  # A vehicle that holds moves no further than this in a steady wind.
 _GUST_MPS, _PILOTS_MPS, _FIX_OFFSET_M, _LOW_M, _GROUND_ERROR_M = 8.0, 2.5, 18.0, 5.7, 14.0
 
 
@@ -62,7 +62,7 @@ def radio(stage: Stage) -> Verdict:
     stage.wait(10)
     stage.set_radio(0, True)
     moved_m = _furthest_move_m(stage, [0], 10)
-    is_right = moved_m < _STAYS_M and "outage" in stage.status(0)
+    is_right = moved_m < STAYS_M and "outage" in stage.status(0)
     return is_right, f"uav_0 missed a hold, and moved {moved_m:.1f} m once its radio was back"
 
 
@@ -126,7 +126,7 @@ def low_handover(stage: Stage) -> Verdict:
 
     stage.wait_for("the climb into the band", is_in_band, 120)
     return (
-        sideways_m < _STAYS_M,
+        sideways_m < STAYS_M,
         f"handed over at {start_m[2]:.1f} m, it moved {sideways_m:.1f} m sideways as it climbed",
     )
 
@@ -156,7 +156,7 @@ def ground(stage: Stage) -> Verdict:
     stage.wait(10)  # Those that made way go back to their places.
     stage.set_ground_station(True)
     moved_m = _furthest_move_m(stage, stage.uavs[1:], 8)
-    return max(off_m, moved_m) < _STAYS_M, (
+    return max(off_m, moved_m) < STAYS_M, (
         f"with no ground station, uav_0 landed {off_m:.1f} m from its pad on a low battery; "
         f"the others moved {moved_m:.1f} m when the station was back"
     )

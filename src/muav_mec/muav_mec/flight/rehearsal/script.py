@@ -1,4 +1,4 @@
-"""A rehearsal's acts in their order: take-off, the policy, each fault, and the landing."""
+"""A rehearsal's acts in their order: take-off, the policy and the landing, and then a flight for the faults."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -6,7 +6,7 @@ from functools import partial
 
 from muav_mec.flight.orders import Word
 from muav_mec.flight.preflight import Finding
-from muav_mec.flight.rehearsal.plays import ON_THE_GROUND, PLAYS, Verdict
+from muav_mec.flight.rehearsal.plays import ON_THE_GROUND, PLAYS, STAYS_M, Verdict
 from muav_mec.flight.rehearsal.stage import Least, RehearsalError, Stage
 
 
@@ -16,15 +16,17 @@ def perform(stage: Stage, policy_s: float, faults: Sequence[str]) -> Iterator[Fi
     for craft in stage.crafts:
         craft.blow(stage.wind_mps)
     plays = [(name, PLAYS[name]) for name in faults]
+    in_the_air = [(name, partial(_in_the_air, play)) for name, play in plays if play not in ON_THE_GROUND]
     acts: list[tuple[str, Callable[[Stage], Verdict]]] = [
         *((name, play) for name, play in plays if play in ON_THE_GROUND),
         ("takeoff", _take_off),
         *[("policy", partial(_follow_policy, policy_s))] * bool(policy_s),
-        *((name, partial(_in_the_air, play)) for name, play in plays if play not in ON_THE_GROUND),
+        *[("landing", _land)] * bool(policy_s and in_the_air),  # The faults may leave only one UAV to land.
+        *in_the_air,
         ("landing", _land),
     ]
     for name, act in acts:
-        stage.least = Least()
+        stage.least, stage.act = Least(), name
         try:
             passed, text = act(stage)
         except RehearsalError as error:
@@ -81,4 +83,7 @@ def _land(stage: Stage) -> Verdict:
         math.dist(craft.position_m[:2], pad_m[:2])
         for craft, pad_m in zip(stage.crafts, stage.pads_m, strict=True)
     )
-    return True, f"all were down after {stage.now_s - began_s:.0f} s, at most {off_m:.1f} m from their pads"
+    return (
+        off_m < STAYS_M,
+        f"all were down after {stage.now_s - began_s:.0f} s, at most {off_m:.1f} m from their pads",
+    )

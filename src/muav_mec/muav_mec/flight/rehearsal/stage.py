@@ -75,7 +75,7 @@ def pads_of(fleet: Fleet) -> Array:
 class Stage(ABC):
     def __init__(self, fleet: Fleet, crafts: Sequence[Craft], wind_mps: float) -> None:
         self.fleet, self.crafts, self.wind_mps = fleet, crafts, wind_mps
-        self.uavs, self.least = range(len(crafts)), Least()
+        self.uavs, self.least, self.act = range(len(crafts)), Least(), "start"
         self.now_s, self._geofence = 0.0, geofence_of(fleet.scenario)
         self.pads_m, self._measured_s = pads_of(fleet), 0.0
         self._targets: dict[int, tuple[Array, float]] = {}

@@ -5,10 +5,11 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from muav_mec.config.fleet_file import Fleet, load_fleet, portable
 from muav_mec.flight.autopilot import Autopilot
@@ -34,12 +35,14 @@ _NETWORK = {"open": "true", "discovery": "localhost"}
 class LiveStage(Stage):
     def __init__(
         self, fleet: Fleet, content: dict[str, Any], crafts: Sequence[Craft], wind_mps: float, folder: Path,
-        operator: Operator,
+        operator: Operator, truth: IO[str],
     ) -> None:  # fmt: skip
         """`content` is that of the fleet file, with the vehicles' links."""
         super().__init__(fleet, crafts, wind_mps)
         self._content, self._folder, self._operator = content, folder, operator
         self._running: dict[str, subprocess.Popen[bytes]] = {}
+        self._truth = truth
+        print("format,unix_s,act,uav,mode,armed,x_m,y_m,z_m", file=truth)
 
     def idle(self) -> None:
         self._operator.spin_once()
@@ -102,6 +105,15 @@ class LiveStage(Stage):
 
     def close(self) -> None:
         end(self._running.values())
+
+    def _measure(self) -> None:
+        super()._measure()
+        for uav, craft in enumerate(self.crafts):
+            position = ",".join(f"{value_m:.2f}" for value_m in craft.position_m)
+            print(
+                f"1,{time.time():.3f},{self.act},{uav},{craft.mode},{craft.armed:d},{position}",
+                file=self._truth,
+            )
 
     def _start_node(self, uav: int, changes: Mapping[str, Any]) -> None:
         name = topics.uav_name(uav)
@@ -170,7 +182,10 @@ def rehearsing(
         ]
         (folder / "fleet.yaml").write_text(json.dumps(content, indent=1))
         operator = stack.enter_context(operating(range(len(crafts)), _ANSWER_S))
-        stage = LiveStage(load_fleet(folder / "fleet.yaml"), content, crafts, wind_mps, folder, operator)
+        truth = stack.enter_context((folder / "truth.txt").open("w"))
+        stage = LiveStage(
+            load_fleet(folder / "fleet.yaml"), content, crafts, wind_mps, folder, operator, truth
+        )
         stack.enter_context(in_real_time(stage.step))
         stack.callback(stage.close)
         yield stage
