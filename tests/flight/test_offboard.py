@@ -54,7 +54,7 @@ def test_east_north_and_up_go_out_as_north_east_and_down(steered):
     vehicle = fly(steered, 3, (3, -2, 1))
 
     *_, last = (m for m in vehicle.heard if m.get_type() == "SET_POSITION_TARGET_LOCAL_NED")
-    assert (last.vx, last.vy, last.vz, last.yaw_rate) == pytest.approx((-2, 3, -1, 0))
+    assert (last.vx, last.vy, last.vz, last.yaw_rate) == pytest.approx((-2, 3, -1, 0), abs=1e-3)
     assert steered.controller().autopilot.velocity_mps == pytest.approx([3, -2, 1], abs=0.01)
 
 
@@ -88,15 +88,62 @@ def test_the_policy_goes_on_after_a_gap_but_not_after_an_outage(bench, lost, out
 
 @pytest.mark.parametrize("hangs_after_s", [6, 9, 12])
 def test_flat_out_at_the_fence_the_vehicle_stops_inside_even_if_the_node_hangs(steered, hangs_after_s):
+    steered.crafts[0].drag_per_s = 1e-3  # Drag would help it to stop.
     vehicle = fly(steered, hangs_after_s, (1e9, 0, 1e9))
     steered.hung.add(0)
     steered.wait(8)
 
     track_m = np.array(vehicle.track_m)
-    assert np.diff(track_m[:, 0]).max() / SETPOINT_S == pytest.approx(10, abs=0.01)
+    assert np.diff(track_m[:, 0]).max() / SETPOINT_S > 9.99
+    assert max(velocity_mps[0] for _, velocity_mps in vehicle.setpoints) == pytest.approx(10)
     assert track_m[:, 0].max() < 280
     assert track_m[:, 2].max() < 80
     assert vehicle.speed_mps < 1e-6
+
+
+def test_px4_keeps_its_margins_at_the_end_of_a_run_downwind_at_the_fence_or_a_peer(bench):
+    """Its velocity loop lags the drag. The fleet file allows 2 m for each position's error."""
+    stage = bench("px4", "px4", "ardupilot")
+    stage.wishes = {0: (100, 0, 0), 1: (100, 0, 0), 2: (0, 0, 0)}
+    for craft in stage.crafts:
+        craft.blow(8)
+
+    stage.hand_over((180, 250, 30), (100, 50, 30), (200, 50, 30)).wait(30)
+
+    assert 2 < stage.least.ours_to_fence_m < 3
+    assert 14 < stage.least.between_ours_m < 18
+
+
+def test_a_gust_moves_a_px4_that_the_filter_has_stopped_by_less_than_the_margin_and_its_cushion(bench):
+    stage = bench("px4").hand_over((277, 150, 30))
+    stage.crafts[0].blow(8)
+
+    fly(stage, 6, (3, 0, 0))
+
+    assert 0 < stage.least.ours_to_fence_m < 2
+
+
+def test_the_built_in_px4_drifts_as_its_simulator_did():
+    """Told a velocity of zero, that was carried 19.8 m by a gust of 8 m/s."""
+    vehicle = Vehicle("px4")
+    vehicle.lift(*ALOFT)
+    vehicle.blow(8)
+
+    for _ in range(1000):
+        vehicle.move(np.zeros(3), 3, True, SETPOINT_S)
+    vehicle.close()
+
+    assert vehicle.position_m[0] - ALOFT[0] == pytest.approx(19.8, abs=0.5)
+
+
+def test_a_vehicle_whose_altitude_reads_high_is_truly_in_the_band_before_it_moves_sideways(bench, kind):
+    stage = bench(kind)
+    vehicle, stage.wishes[0] = stage.crafts[0], (10, 0, -1)
+    vehicle.datum_error_m = 1.9
+
+    stage.hand_over((150, 150, 15)).wait_for("the policy", lambda: vehicle.position_m[0] > 150.3)
+
+    assert vehicle.position_m[2] > 20
 
 
 def test_noise_in_the_pose_does_not_stop_a_vehicle_that_presses_on_the_floor_and_the_fence(bench):

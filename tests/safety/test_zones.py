@@ -173,6 +173,18 @@ def test_for_a_goal_in_a_zone_a_uav_stays_at_the_nearest_edge(goal_m, edge_m, ac
     assert distance_m.max() < 45
 
 
+@pytest.mark.parametrize("inside_m", [0.5, 3])
+def test_for_a_goal_just_inside_a_zone_a_uav_does_not_swing_along_the_edge(inside_m):
+    """A trained policy slows as it nears its goal. ArduCopter swung 9 m to and fro for minutes."""
+    rules, goal_m = alone((380, 510), 2.0, safety__no_fly_m=[BLOCK]), (400 + inside_m, 500, 60)
+
+    def gently(position_m, *_):
+        return 0.35 * (goal_m - position_m)
+
+    position_m = fly(rules, [gently], 600, margins=LATE, delay=2, episodes=1)
+    assert flown_m(position_m[-300:]) < 25
+
+
 @MANNERS
 def test_a_goal_in_front_of_a_zone_is_flown_to_in_a_straight_line(acceleration, margins, delay):
     rules = alone((200, 500), acceleration, safety__no_fly_m=[BLOCK])

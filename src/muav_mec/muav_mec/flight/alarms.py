@@ -38,6 +38,10 @@ class Alarms:
         self._moved_s = min(self._moved_s, now_s) if is_held else math.inf
         return now_s - self._moved_s > _STUCK_S
 
+    def forget_motion(self) -> None:
+        """While somebody else has the vehicle."""
+        self._moved_s = math.inf
+
     def watch(self, keeps_to_band: bool, now_s: float) -> None:
         for kind, text in self._causes(keeps_to_band, now_s):
             self.sound(kind, text, now_s)

@@ -22,6 +22,7 @@ class Dialect(NamedTuple):
     streams_heartbeats: bool  # Else each one beyond one a second has to be asked for.
     counts_charge: bool  # From 100% at each boot, whatever the pack holds.
     lifts_by_setpoint: bool  # Else it needs MAV_CMD_NAV_TAKEOFF, which a setpoint would cancel.
+    drifts: bool  # It has no position loop while it is given velocities.
 
     def name_of(self, mode: Mode) -> str:
         return self.free_modes.get(mode) or self.other_modes.get(mode) or "{}.{}".format(*mode)
@@ -46,6 +47,7 @@ DIALECTS = {
         streams_heartbeats=True,
         counts_charge=True,
         lifts_by_setpoint=False,
+        drifts=False,
     ),
     "px4": Dialect(
         autopilot=12,
@@ -61,5 +63,6 @@ DIALECTS = {
         streams_heartbeats=False,
         counts_charge=False,
         lifts_by_setpoint=True,
+        drifts=True,
     ),
 }

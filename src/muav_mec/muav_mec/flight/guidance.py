@@ -29,7 +29,7 @@ class Guidance:
         low_m, high_m = fleet.scenario.uavs.altitude_m
         self.floor_m = min(low_m + fleet.file.limits.position_error_m, (low_m + high_m) / 2)
         self._takeoff_m = min(self.floor_m + _ABOVE_FLOOR_M, (low_m + high_m) / 2)
-        self.goal, self.is_battery_low = Word.HOLD, False
+        self.goal, self.is_battery_low, self.has_been_in_band = Word.HOLD, False, False
         self.wanted_mps, self.wanted_s = np.zeros(3), -math.inf
         self._hold: Anchor | None = None  # Where the operator wants it, which the filter may overrule.
         self._halt: Anchor | None = None  # Where the filter has stopped it.
@@ -47,6 +47,11 @@ class Guidance:
     @property
     def is_in_band(self) -> bool:
         return bool(self._autopilot.position_m[2] >= min(self.floor_m, self._takeoff_m - _OVER_PAD_M))
+
+    @property
+    def climbs_first(self) -> bool:
+        """The filter lets a vehicle go sideways at the band's floor, but its altitude may be off."""
+        return not self.has_been_in_band and self.goal not in (Word.HOME, Word.LAND)
 
     def aim(self, goal: Word) -> None:
         if self._autopilot.home_m is not None:
@@ -71,7 +76,7 @@ class Guidance:
 
     def command_mps(self, may_turn_home: bool, now_s: float) -> Array:
         """The filter must have been told of the fleet."""
-        follows = self.goal is Word.STEER and now_s - self.wanted_s <= FRESH_S
+        follows = self.goal is Word.STEER and not self.climbs_first and now_s - self.wanted_s <= FRESH_S
         # Only the filter's step for a policy looks at the battery, so a hold takes one now and then.
         looks = may_turn_home and self.goal is not Word.LAND and now_s - self._looked_s >= _BATTERY_S
         if self.goal is Word.HOME or follows or looks:
@@ -86,7 +91,7 @@ class Guidance:
         if self.goal is Word.TAKEOFF and self.filter.giving_way_to is not None:
             self._hold = None
         self._hold = self._dragged(self._hold, now_s)
-        if self.goal is Word.TAKEOFF:
+        if self.goal is Word.TAKEOFF or self.climbs_first:
             self._hold.spot_m[2] = max(self._hold.spot_m[2], self._takeoff_m)
         wanted_mps = self._hold.pull_mps(self._autopilot.position_m, self._scenario.uavs.climb_mps)
         return self.halting(self.filter.safe_mps(wanted_mps, now_s), now_s)

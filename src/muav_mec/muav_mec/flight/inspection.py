@@ -155,6 +155,7 @@ class Inspection:
             ),
             top_m=max(fleet.scenario.uavs.altitude_m[1], return_m) - pad_m,
             return_m=return_m - pad_m,
+            landing_delay_s=fleet.landing_delay_s(self._uav),
             cells=autopilot.cells or 0,
             has_polygon=any(is_inclusion for is_inclusion, _ in self._shapes()),
         )

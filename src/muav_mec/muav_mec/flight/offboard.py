@@ -16,6 +16,7 @@ from muav_mec.flight.link import mavlink
 from muav_mec.flight.log import FlightLog
 from muav_mec.flight.orders import Word
 from muav_mec.flight.peers import Peers, Pose
+from muav_mec.flight.trim import Trim
 from muav_mec.model.arrays import Array
 from muav_mec.safety.braking import FRESH_S
 
@@ -47,16 +48,15 @@ class OffboardController:
         self._asked: tuple[Control, float] = (Control.STARTING, -math.inf)
         self._sound_s = self._watched_s = -math.inf
         self._claimed_s = self._blocked_s = math.inf
-        self._pad_m, self._has_been_in_band = np.zeros(3), False
+        self._pad_m = np.zeros(3)
+        self._trim: Trim | None = None
 
     @property
     def control(self) -> str:
         """What the node is doing with the vehicle, in a word."""
         if self.authority.control is not Control.ENGAGED:
             return "landing" if self.authority.control is Control.RELEASING else self.authority.control.value
-        if self.guidance.goal in (Word.TAKEOFF, Word.HOLD):
-            return "holding" if self._has_been_in_band else "climbing"
-        return _NAMES[self.guidance.goal]
+        return "climbing" if self.guidance.climbs_first else _NAMES.get(self.guidance.goal, "holding")
 
     def want(self, velocity_mps: Array, now_s: float) -> None:
         """The policy's wish."""
@@ -68,7 +68,7 @@ class OffboardController:
         self.authority = self.authority.begin(goal is Word.TAKEOFF, now_s)
         is_tested = goal not in (Word.HOME, Word.LAND)
         self._inspection = Inspection(self.fleet, self.uav, self.autopilot) if is_tested else None
-        self._claimed_s, self._has_been_in_band = math.inf, False
+        self._claimed_s, self.guidance.has_been_in_band = math.inf, False
         self.guidance.aim(goal)
 
     def call_off(self, reason: str, now_s: float) -> None:
@@ -110,11 +110,12 @@ class OffboardController:
             command_mps = self._steer(now_s)
         elif self.authority.control is not Control.CHECKING or self._inspection:
             self._sound_s = now_s
+            self.alarms.forget_motion()
             if self.authority.control is not Control.LIFTING:
                 self.guidance.forget_places()
         if self.authority.is_idle:
             self._claim_m = None
-        self._send(command_mps, now_s)
+        self._send(self._trimmed_mps(command_mps, now_s), now_s)
         self._report(command_mps, now_s)
 
     def let_go(self) -> None:
@@ -175,7 +176,7 @@ class OffboardController:
                 if guidance.goal is Word.LAND:
                     self._release(now_s)
             return np.zeros(3)
-        self._has_been_in_band |= guidance.is_in_band
+        guidance.has_been_in_band |= guidance.is_in_band
         if cut_off := self.peers.why_cut_off(now_s):
             self.alarms.sound("cut off", cut_off, now_s)
             command_mps = guidance.halting(np.zeros(3), now_s)
@@ -226,6 +227,15 @@ class OffboardController:
         self.alarms.sound("outage", f"it lost {lost}, and holds until the next order")
         guidance.aim(Word.HOLD)
 
+    def _trimmed_mps(self, command_mps: Array, now_s: float) -> Array:
+        autopilot = self.autopilot
+        is_flown = self.authority.steers or self.authority.control is Control.LIFTING
+        if not (autopilot.dialect.drifts and is_flown and autopilot.has_pose(now_s)):
+            self._trim = None
+            return command_mps
+        self._trim = self._trim or Trim(self.fleet.file.limits, autopilot.velocity_mps, now_s)
+        return self._trim.corrected_mps(command_mps, autopilot.velocity_mps, now_s)
+
     def _send(self, command_mps: Array, now_s: float) -> None:
         autopilot, dialect, control = self.autopilot, self.autopilot.dialect, self.authority.control
         lifts_itself = control is Control.LIFTING and not dialect.lifts_by_setpoint
@@ -256,7 +266,7 @@ class OffboardController:
         autopilot, guidance = self.autopilot, self.guidance
         if now_s - self._watched_s >= _WATCH_S:
             self._watched_s = now_s
-            self.alarms.watch(self.authority.steers and self._has_been_in_band, now_s)
+            self.alarms.watch(self.authority.steers and guidance.has_been_in_band, now_s)
         if autopilot.beat.armed:
             nearest = None if autopilot.beat.on_ground else self.peers.nearest(autopilot.position_m, now_s)
             is_stale = now_s - guidance.wanted_s > FRESH_S or not autopilot.has_pose(now_s)

@@ -9,6 +9,7 @@ from muav_mec.config.fleet_file import Limits
 _LOWEST_CELL_V, _ADVISED_CELL_V = 3.2, 3.5
 _FENCE_ROOM_M = 20.0  # Advised between our fence and the autopilot's.
 _RETURN_TOLERANCE_M = 1.0
+_IN_TURN = "so that the vehicles that return lower land first"
 _ROUNDING = 1e-6  # Parameters are float32.
 
 Values = Mapping[str, float]
@@ -21,6 +22,7 @@ class Needs(NamedTuple):
     reach_m: float  # From home to the furthest corner of our fence.
     top_m: float  # The highest that it flies.
     return_m: float
+    landing_delay_s: float  # Of its own return, over the pad.
     cells: int  # 0 if unknown.
     has_polygon: bool  # In the autopilot's fence.
 
@@ -94,6 +96,8 @@ def _ardupilot(values: Values, needs: Needs) -> Iterator[Rule]:
     name, per_m = either("RTL_ALT", "RTL_ALT_M")
     yield _return(values, name, needs, per_m)
     yield _one_of(values, "RTL_CONE_SLOPE", (0,), "set it to 0, or a short return stays below its altitude")
+    if needs.landing_delay_s:
+        yield _at_least(values, "RTL_LOIT_TIME", round(1000 * needs.landing_delay_s), _IN_TURN)
 
 
 def _px4(values: Values, needs: Needs) -> Iterator[Rule]:
@@ -111,6 +115,9 @@ def _px4(values: Values, needs: Needs) -> Iterator[Rule]:
         yield _braking(values, name, needs)
     yield _return(values, "RTL_RETURN_ALT", needs)
     yield _one_of(values, "RTL_CONE_ANG", (0,), "set it to 0, or a short return stays below its altitude")
+    if needs.landing_delay_s:
+        yield _at_least(values, "RTL_LAND_DELAY", math.ceil(needs.landing_delay_s), _IN_TURN)
+        yield _at_least(values, "RTL_DESCEND_ALT", round(needs.return_m), "to wait at its own altitude")
 
 
 class Protection(NamedTuple):
@@ -126,13 +133,13 @@ PROTECTIONS = {
     "ardupilot": Protection(
         """FENCE_ENABLE FENCE_TYPE FENCE_ACTION FENCE_RADIUS FENCE_ALT_MAX GUID_TIMEOUT BATT_FS_LOW_ACT
         BATT_LOW_VOLT FS_THR_ENABLE FS_OPTIONS FS_EKF_ACTION FS_EKF_THRESH WPNAV_ACCEL|WP_ACC
-        WPNAV_ACCEL_Z|WP_ACC_Z RTL_ALT|RTL_ALT_M RTL_CONE_SLOPE""",
+        WPNAV_ACCEL_Z|WP_ACC_Z RTL_ALT|RTL_ALT_M RTL_CONE_SLOPE RTL_LOIT_TIME""",
         _ardupilot,
     ),
     "px4": Protection(
         """GF_ACTION GF_MAX_HOR_DIST GF_MAX_VER_DIST COM_OF_LOSS_T COM_OBL_RC_ACT COM_LOW_BAT_ACT NAV_RCL_ACT
         COM_RCL_EXCEPT COM_RC_IN_MODE MPC_ACC_HOR MPC_ACC_HOR_MAX MPC_ACC_UP_MAX MPC_ACC_DOWN_MAX
-        RTL_RETURN_ALT RTL_CONE_ANG""",
+        RTL_RETURN_ALT RTL_CONE_ANG RTL_LAND_DELAY RTL_DESCEND_ALT""",
         _px4,
     ),
 }

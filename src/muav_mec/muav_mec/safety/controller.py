@@ -59,7 +59,7 @@ class SafetyController:
     def command_mps(self, wanted_mps: Array, battery_j: float, now_s: float) -> Array:
         """For a policy's wish, which may be led round a wall, or give way to the return."""
         self._battery_j[0, 0], self._wish_mps[0, 0] = battery_j, wanted_mps
-        fleet = self._last_fleet = self._fleet(now_s)
+        fleet = self._last_fleet = self.peers.states(now_s)
         command_mps = self._filter.step(fleet, self._battery_j, self._wish_mps)[0, 0]
         self._is_returning = bool(self._filter.phase.item())
         if self._is_returning:
@@ -69,7 +69,7 @@ class SafetyController:
     def safe_mps(self, wanted_mps: Array, now_s: float) -> Array:
         """For a wish that is no policy's, as that of a hold. There is no detour and no return."""
         self._wish_mps[0, 0], self._is_returning, self._progressed_s = wanted_mps, False, math.inf
-        fleet = self._last_fleet = self._fleet(now_s)
+        fleet = self._last_fleet = self.peers.states(now_s)
         return self._give_way(fleet, self._filter.confine(fleet, self._wish_mps)[0, 0], now_s)
 
     def blocked_s(self, now_s: float) -> float:
@@ -78,7 +78,7 @@ class SafetyController:
 
     def nearest_peer(self, now_s: float) -> tuple[int, float] | None:
         """Which it is, and how far away, as last heard. None if there is none in the air."""
-        fleet = self._fleet(now_s)
+        fleet = self.peers.states(now_s)
         distance_m = np.linalg.norm(fleet.position_m[0] - fleet.position_m[0, self._uav], axis=-1)
         known = np.isfinite(fleet.age_s[0]) & (distance_m < ABSENT_M / 2)
         if not known[self._uav]:
@@ -86,9 +86,6 @@ class SafetyController:
         known[self._uav] = False
         peer = int(np.where(known, distance_m, np.inf).argmin())
         return (peer, float(distance_m[peer])) if known[peer] else None
-
-    def _fleet(self, now_s: float) -> PeerStates:
-        return self.peers.states(now_s)
 
     def _give_way(self, fleet: PeerStates, command_mps: Array, now_s: float) -> Array:
         self.giving_way_to = None

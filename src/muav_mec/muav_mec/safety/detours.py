@@ -25,7 +25,9 @@ _GOAL_M, _BASELINE_M, _PATIENCE_S = range(3)  # The first is along the bearing. 
 _SMOOTHING_S = 0.3  # A policy's wish trembles with each slot's tasks and fading.
 _SETTLED = math.cos(math.radians(6))  # The smoothed wish has caught up with the wish.
 _SAME_GOAL = math.cos(math.radians(45))
+_NEAR_GOAL = math.cos(math.radians(25))  # The two bearings differ by more than a wish trembles.
 _BASELINE = 0.1  # Of the distance to the far side: bearings from closer together do not tell the range.
+_SHORT_BASELINE = 0.25  # Of a lane's distance from its wall, for a goal so near that the wish turns fast.
 _STEP_M = 0.01  # Along the bearing, to get past the side that a goal lies on.
 _STALLED = 0.1  # Of the wished speed.
 _LONGEST_STALL_S = 30.0  # Then the UAV looks again, as the goal may have moved along the same bearing.
@@ -103,7 +105,8 @@ def _take_a_bearing(walls: Walls, memory: Doubles2, place_m: Vector, heading: Ve
     origin_m, bearing, progress = vector(memory[_ORIGIN]), vector(memory[_BEARING]), memory[_PROGRESS]
     offset_m = minus(place_m, origin_m)
     aside_m, slant = cross(bearing, offset_m), cross(bearing, heading)
-    if abs(aside_m) >= progress[_BASELINE_M]:
+    is_near = aside_m * slant < 0 and dot(bearing, heading) < _NEAR_GOAL
+    if abs(aside_m) >= (_SHORT_BASELINE * walls.lane_m if is_near else progress[_BASELINE_M]):
         crossing_m = cross(offset_m, heading) / slant if aside_m * slant < 0 else math.inf
         progress[_GOAL_M] = clip(crossing_m, 0.0, along_ray_m(walls.lanes_m, origin_m, bearing)[1])
     if dot(heading, unit(minus(scaled(bearing, progress[_GOAL_M]), offset_m))) < _SAME_GOAL:

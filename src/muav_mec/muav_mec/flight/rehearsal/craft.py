@@ -30,7 +30,7 @@ class Craft(Protocol):
 
     def fail_battery(self, has_failed: bool = True) -> None: ...
 
-    def shift_fix(self, east_m: float) -> bool:
-        """Make the satellite fix wrong. Returns whether this simulator can."""
+    def shift_fix(self, east_m: float) -> None:
+        """Make the satellite fix wrong."""
 
     def close(self) -> None: ...

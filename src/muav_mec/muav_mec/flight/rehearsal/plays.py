@@ -11,14 +11,15 @@ import numpy as np
 
 from muav_mec.config.geofence import geofence_of
 from muav_mec.flight.orders import Word
-from muav_mec.flight.rehearsal.stage import Least, Stage
+from muav_mec.flight.rehearsal.stage import THERE_M, Least, Stage
 from muav_mec.model.arrays import Array
 
 Verdict = tuple[bool, str]
 
 ROOM_M = 60.0  # That the plays need around the pads.
 STAYS_M = 3.0  # A vehicle that holds moves no further than this in a steady wind.
-_GUST_MPS, _PILOTS_MPS, _FIX_OFFSET_M, _LOW_M, _GROUND_ERROR_M = 8.0, 2.5, 18.0, 5.7, 14.0
+_GUST_MPS, _PILOTS_MPS, _LOW_M, _GROUND_ERROR_M = 8.0, 2.5, 5.7, 14.0
+_FIX_OFFSET_M, _FIX_APART_M = 18.0, 20.0
 
 
 def pads(stage: Stage) -> Verdict:
@@ -72,15 +73,19 @@ def fence(stage: Stage) -> Verdict:
     stage.demand(Word.RESUME, [0])
     stage.demand(Word.STEER, [0])
     craft, geofence = stage.crafts[0], geofence_of(stage.fleet.scenario)
-    near_m = 4 * stage.fleet.file.limits.position_error_m + 1
-    stage.wait_for(
-        "uav_0 to reach the fence", lambda: float(geofence.fence_distance_m(craft.position_m)) < near_m, 300
-    )
+    near_m, top_mps = 4 * stage.fleet.file.limits.position_error_m + 1, 0.0
+
+    def is_at_fence() -> bool:
+        nonlocal top_mps
+        top_mps = max(top_mps, craft.velocity_mps[0])
+        return float(geofence.fence_distance_m(craft.position_m)) < near_m
+
+    stage.wait_for("uav_0 to reach the fence", is_at_fence, 300)
     stage.wait(15)
     stage.demand(Word.HOLD, [0])
     stage.restart_node(0)
     stage.demand(Word.RESUME, [0])
-    return True, "a policy flew downwind at the fence, at full speed"
+    return True, f"a policy flew downwind at the fence, at up to {top_mps:.1f} m/s"
 
 
 def pilot(stage: Stage) -> Verdict:
@@ -96,9 +101,7 @@ def pilot(stage: Stage) -> Verdict:
 
 
 def gps(stage: Stage) -> Verdict:
-    if not stage.crafts[1].shift_fix(0):
-        return True, "not played, as this simulator cannot shift the satellite fix"
-    _line_up(stage, _spot(stage, -10, 0), _spot(stage, 10, 0), resumed=[0, 1])
+    _line_up(stage, _spot(stage, -_FIX_APART_M / 2, 0), _spot(stage, _FIX_APART_M / 2, 0), resumed=[0, 1])
     apart_m = math.dist(stage.crafts[0].position_m, stage.crafts[1].position_m)
     stage.crafts[1].shift_fix(_FIX_OFFSET_M)
     stage.wait(25)
@@ -106,7 +109,7 @@ def gps(stage: Stage) -> Verdict:
     stage.crafts[1].shift_fix(0)
     stage.wait(20)
     return (
-        is_told,
+        is_told and apart_m < _FIX_APART_M + 2 * THERE_M,
         f"a fix jumped {_FIX_OFFSET_M:g} m, {apart_m:.0f} m from a peer: {'an' if is_told else 'no'} alarm",
     )
 
@@ -195,8 +198,13 @@ def failsafes(stage: Stage) -> Verdict:
     stage.wait_for("both to be over their pads", are_home, 200)
     stage.wait_for("both to land", lambda: not any(craft.armed for craft in crafts), 300)
     stage.set_ground_station(True)
-    is_clear = passed_m >= stage.fleet.scenario.safety.separation_m
-    return is_clear, f"two battery failsafes crossed on their way home, {passed_m:.1f} m apart"
+    least_m = stage.least.between_any_m
+    # Pads that are nearer than the separation leave it to chance, unless the vehicles land in turn.
+    judged_m = least_m if stage.fleet.file.limits.landing_interval_s else passed_m
+    return judged_m >= stage.fleet.scenario.safety.separation_m, (
+        f"two battery failsafes crossed on their way home, {passed_m:.1f} m apart, "
+        f"and came within {least_m:.1f} m by the time they had landed"
+    )
 
 
 ON_THE_GROUND = (pads, small_fence)

@@ -1,4 +1,4 @@
-"""A rehearsal's acts in their order: take-off, the policy and the landing, and then a flight for the faults."""
+"""A rehearsal's acts in their order: take-off, the policy and the landing, then a flight for the faults."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence

@@ -18,9 +18,10 @@ from muav_mec.model.arrays import Array
 
 _PILOT = (255, mavlink.MAV_COMP_ID_MISSIONPLANNER)
 _STICKS_S, _TRUTH_HZ = 0.1, 10
-_STICK_GAIN, _STICK_TRIM_PER_S = 0.1, 0.05  # For each m/s of error.
+_STICK_GAIN, _STICK_TRIM_PER_S = 0.25, 0.03  # For each m/s of error.
 _ASKS_S = 0.5
 _AIRBORNE_M = 0.5
+_SECOND_RECEIVER = 0xAF_01_04  # PX4's device id: a simulated receiver, address 1, a simulated bus.
 
 
 def _free_port() -> int:
@@ -37,6 +38,7 @@ class Simulated:
     _TRUTH: ClassVar[str]
     _MODES: ClassVar[dict[str, str]]  # Any other is a hold.
     _PILOTS_MODE: ClassVar[tuple[int, int]]
+    _DEAD_ZONES: ClassVar[Array]  # Of the sticks.
 
     def __init__(self, origin: Origin, pad_m: Array, uav: int) -> None:
         self._origin, self._dialect, self._ports = origin, DIALECTS[self.kind], (_free_port(), _free_port())
@@ -81,9 +83,8 @@ class Simulated:
             moves = (abs(self.sticks_mps) > 0.1) * is_flown
             error_mps = (self.sticks_mps - self.velocity_mps) * (1, 1, 2)
             self._trim = (self._trim + _STICK_TRIM_PER_S * waited_s * error_mps).clip(-0.5, 0.5) * moves
-            sticks = (
-                0.1 * np.sign(self.sticks_mps) + 0.1 * self.sticks_mps + _STICK_GAIN * error_mps + self._trim
-            )
+            sticks = 0.1 * self.sticks_mps + _STICK_GAIN * error_mps + self._trim
+            sticks += self._DEAD_ZONES * np.sign(sticks)
             self._move_sticks(*(sticks * moves).clip(-1, 1).tolist())
 
     def _ask(self) -> None:
@@ -141,6 +142,7 @@ class Simulated:
 class ArduCopter(Simulated):
     kind = "ardupilot"
     _TRUTH, _PILOTS_MODE = "SIM_STATE", (5, 0)
+    _DEAD_ZONES = np.array([0.04, 0.04, 0.2])
     _MODES: ClassVar = {"GUIDED": "steered", "LAND": "land", "RTL": "return", "LOITER": "pilot"}
     # A calibrated quadcopter whose battery outlasts any rehearsal, in a wind that is full from 10 m up.
     _AIRFRAME: ClassVar = {
@@ -178,10 +180,9 @@ class ArduCopter(Simulated):
     def fail_battery(self, has_failed: bool = True) -> None:
         self.set_parameter("BATT_LOW_VOLT", 20 if has_failed else 10.5)
 
-    def shift_fix(self, east_m: float) -> bool:
+    def shift_fix(self, east_m: float) -> None:
         _, longitude_deg, _ = pymap3d.enu2geodetic(east_m, 0, 0, *self._home)
         self.set_parameter("SIM_GPS_GLITCH_Y", float(longitude_deg) - self._home[1])
-        return True
 
     def _truth(self, message: Any) -> tuple[tuple[int, int, float], tuple[float, float, float]]:
         return (message.lat_int, message.lon_int, message.alt), (message.ve, message.vn, -message.vd)
@@ -196,6 +197,7 @@ class Px4(Simulated):
 
     kind = "px4"
     _TRUTH, _PILOTS_MODE = "HIL_STATE_QUATERNION", (3, 0)
+    _DEAD_ZONES = np.full(3, 0.1)
     _MODES: ClassVar = {"OFFBOARD": "steered", "LAND": "land", "RETURN": "return", "POSITION": "pilot"}
 
     def __init__(self, program: Path, folder: Path, origin: Origin, pad_m: Array, uav: int) -> None:
@@ -218,6 +220,12 @@ class Px4(Simulated):
             "PX4_PARAM_SIM_BAT_DRAIN": 1,  # So the charge is always at that least value.
             "PX4_PARAM_SDLOG_MODE": -1,
             "PX4_PARAM_COM_RC_LOSS_T": 2,  # Its pilot is a thread, on a computer that may be busy.
+            # Only a second receiver's fix can be shifted, by the offset of its antenna. So that is the one in
+            # use, and it takes the first one's settings, or the estimator would allow for the offset.
+            "PX4_PARAM_SENS_GPS1_OFFX": 0.001,
+            "PX4_PARAM_SENS_GPS_PRIME": 1,
+            "PX4_PARAM_SENS_GPS_MASK": 0,
+            "PX4_PARAM_SENS_GPS0_ID": _SECOND_RECEIVER,
         }
         self.command = (
             *(
@@ -237,8 +245,8 @@ class Px4(Simulated):
     def fail_battery(self, has_failed: bool = True) -> None:
         self.set_parameter("BAT_CRIT_THR", 1.1 if has_failed else 0.07)
 
-    def shift_fix(self, east_m: float) -> bool:
-        return False
+    def shift_fix(self, east_m: float) -> None:
+        self.set_parameter("SENS_GPS1_OFFY", east_m)
 
     def _truth(self, message: Any) -> tuple[tuple[int, int, float], tuple[float, float, float]]:
         velocity_mps = message.vy / 100, message.vx / 100, -message.vz / 100

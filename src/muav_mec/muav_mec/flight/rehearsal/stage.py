@@ -20,7 +20,7 @@ from muav_mec.model.arrays import Array
 
 _PAD_SPACING_M = 5.0
 _PILOTS_MPS, _PILOTS_CLIMB_MPS, _PILOTS_GAIN_PER_S = 6.0, 1.5, 0.4
-_THERE_M, _THERE_MPS = 2.0, 0.7
+THERE_M, _THERE_MPS, _THERE_S = 2.0, 0.7, 2.0
 _STEP_S, _MEASURE_S = 0.03, 0.075
 
 
@@ -134,6 +134,8 @@ class Stage(ABC):
         for uav, reply in self.order(word, uavs).items():
             if not reply.success:
                 raise RehearsalError(f"uav_{uav} did not {word}: {reply.text}")
+        if word is Word.HOME:  # A node hears its autopilot's heartbeat more often than the pilot does.
+            self.wait_for("the disarming", lambda: not any(self.crafts[uav].armed for uav in uavs))
 
     def fail_battery(self, uav: int, has_failed: bool = True) -> None:
         (self._failed.add if has_failed else self._failed.discard)(uav)
@@ -146,18 +148,21 @@ class Stage(ABC):
             craft.take_sticks()
         self.wait_for("the pilots' mode", lambda: all(craft.mode == "pilot" for craft in crafts))
         self._targets = {uav: (target_m, speed_mps) for uav, target_m in targets_m.items()}
+        away_s = self.now_s
 
         def are_there() -> bool:
-            return all(
-                math.dist(craft.position_m, at) < _THERE_M and math.hypot(*craft.velocity_mps) < _THERE_MPS
-                for craft, at in zip(crafts, targets_m.values(), strict=True)
-            )
+            """For a while, as a vehicle that swings is also slow at each turn."""
+            nonlocal away_s
+            for craft, at in zip(crafts, targets_m.values(), strict=True):
+                if math.dist(craft.position_m, at) > THERE_M or math.hypot(*craft.velocity_mps) > _THERE_MPS:
+                    away_s = self.now_s
+            return self.now_s - away_s > _THERE_S
 
         try:
             self.wait_for("the pilots to get there", are_there, 240)
         finally:
             self._targets = {}
-        self.wait(2)
+        self.wait(1)
 
     def _measure(self) -> None:
         flying = [uav for uav in self.uavs if not self.crafts[uav].on_ground]

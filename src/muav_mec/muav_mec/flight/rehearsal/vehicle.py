@@ -33,13 +33,13 @@ DEFAULTS: dict[str, dict[str, float]] = {
         "FENCE_ENABLE": 0, "FENCE_TYPE": 7, "FENCE_ACTION": 1, "FENCE_RADIUS": 300.0, "FENCE_ALT_MAX": 100.0,
         "GUID_TIMEOUT": 3.0, "BATT_FS_LOW_ACT": 0, "BATT_LOW_VOLT": 10.5, "BATT_LOW_MAH": 0.0,
         "FS_THR_ENABLE": 1, "FS_OPTIONS": 16, "FS_EKF_ACTION": 1, "FS_EKF_THRESH": 0.8, "WPNAV_ACCEL": 250.0,
-        "WPNAV_ACCEL_Z": 100.0, "RTL_ALT": 1500, "RTL_CONE_SLOPE": 3.0,
+        "WPNAV_ACCEL_Z": 100.0, "RTL_ALT": 1500, "RTL_CONE_SLOPE": 3.0, "RTL_LOIT_TIME": 5000,
     },
     "px4": {
         "GF_ACTION": 2, "GF_MAX_HOR_DIST": 0.0, "GF_MAX_VER_DIST": 0.0, "COM_OF_LOSS_T": 1.0,
         "COM_OBL_RC_ACT": 0, "COM_LOW_BAT_ACT": 0, "NAV_RCL_ACT": 2, "COM_RCL_EXCEPT": 0, "COM_RC_IN_MODE": 3,
         "MPC_ACC_HOR": 3.0, "MPC_ACC_HOR_MAX": 5.0, "MPC_ACC_UP_MAX": 4.0, "MPC_ACC_DOWN_MAX": 3.0,
-        "RTL_RETURN_ALT": 60.0, "RTL_CONE_ANG": 45,
+        "RTL_RETURN_ALT": 60.0, "RTL_CONE_ANG": 45, "RTL_LAND_DELAY": 0.0, "RTL_DESCEND_ALT": 10.0,
     },
 }  # fmt: skip
 _VELOCITY_AND_YAW_RATE = 1479
@@ -53,7 +53,7 @@ class Vehicle(Airframe):
     def __init__(
         self, kind: str, origin: Origin, pad_m: Array, system_id: int = 1, key: bytes | None = None
     ) -> None:
-        super().__init__(pad_m, holds_position=kind == "ardupilot")
+        super().__init__(pad_m, drifts=kind == "px4")
         self.kind, self.parameters, self._origin = kind, dict(DEFAULTS[kind]), origin
         self.home_m, self.now_s = self.position_m.copy(), 0.0
         self.mode, self.armed, self.failsafe = "pilot", False, False
@@ -66,7 +66,7 @@ class Vehicle(Airframe):
         self._setpoint_mps, self._setpoint_s, self._streamed_since_s = np.zeros(3), -math.inf, math.inf
         self._has_timed_out, self._has_failed_battery = False, False
         self._takeoff_m: float | None = None
-        self._return_m, self._disarm_s = 0.0, math.inf
+        self._return_m, self._disarm_s, self._over_pad_s = 0.0, math.inf, math.inf
 
         self._intervals_s, self._due_s = {mav.MAVLINK_MSG_ID_HEARTBEAT: 1.0}, dict[int, float]()
         self._socket, self._peer = socket.socket(socket.AF_INET, socket.SOCK_DGRAM), None
@@ -87,7 +87,7 @@ class Vehicle(Airframe):
         self._socket.close()
 
     def switch(self, mode: str) -> None:
-        self.mode, self._takeoff_m, self._has_timed_out = mode, None, False
+        self.mode, self._takeoff_m, self._has_timed_out, self._over_pad_s = mode, None, False, math.inf
         self.failsafe = self._has_failed_battery
         own_m = self.parameters.get("RTL_RETURN_ALT") or self.parameters.get("RTL_ALT", 0) / 100
         self._return_m = max(self.position_m[2], self.home_m[2] + own_m)
@@ -100,9 +100,8 @@ class Vehicle(Airframe):
         if has_failed and (self.parameters.get("BATT_FS_LOW_ACT") or self.parameters.get("COM_LOW_BAT_ACT")):
             self.switch("return")
 
-    def shift_fix(self, east_m: float) -> bool:
+    def shift_fix(self, east_m: float) -> None:
         self._fix_offset_m, self._jumped_s = np.array([east_m, 0, 0]), self.now_s
-        return True
 
     def take_sticks(self) -> None:
         self.switch("pilot")
@@ -158,9 +157,18 @@ class Vehicle(Airframe):
                 if (climb_m := self._return_m - self.position_m[2]) > 0.5:
                     return np.array([0, 0, min(climb_m, _CLIMB_MPS)])
                 return np.append((self.home_m - self.position_m)[:2] * min(_RETURN_MPS / way_m, 0.6), 0)
+            case "return" if self._waits_over_pad():
+                return np.zeros(3)
             case "return" | "land":
                 return np.array([0, 0, -_SINK_MPS if self.position_m[2] - self.ground_m > 5 else -0.7])
         return np.zeros(3)
+
+    def _waits_over_pad(self) -> bool:
+        """PX4 first descends to an altitude for that."""
+        if self.position_m[2] - self.home_m[2] < self.parameters.get("RTL_DESCEND_ALT", math.inf) + 0.5:
+            self._over_pad_s = min(self._over_pad_s, self.now_s)
+        delay_s = self.parameters.get("RTL_LAND_DELAY") or self.parameters.get("RTL_LOIT_TIME", 0) / 1000
+        return 0 <= self.now_s - self._over_pad_s < delay_s
 
     def take(self, message: Any) -> None:
         match message.get_type():

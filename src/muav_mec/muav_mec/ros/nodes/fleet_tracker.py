@@ -70,7 +70,9 @@ class FleetTracker:
 
     def place_real_uavs(self) -> None:
         if real := self._real:
-            position_m, velocity_mps, battery_j = (field.copy() for field in self._world.state[4:7])
+            state = self._world.state
+            position_m, velocity_mps = state.uav_position_m.copy(), state.uav_velocity_mps.copy()
+            battery_j = state.uav_battery_j.copy()
             position_m[0, real] = np.maximum(self._position_m[real], (-np.inf, -np.inf, convert.LOWEST_M))
             velocity_mps[0, real], battery_j[0, real] = self._velocity_mps[real], self._battery_j[real]
             self._world.place_uavs(position_m, velocity_mps, battery_j)
