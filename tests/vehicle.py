@@ -84,9 +84,8 @@ def fleet_of(*autopilots, **keys):
 class Bench(Stage):
     """What the nodes do for their vehicles, without ROS. A policy that is not in `wishes` wants `goal_m`."""
 
-    policy_mps = None  # [uav, 3] in place of the goal.
-
-    def __init__(self, folder, vehicles, wind_mps=0, **keys):
+    def __init__(self, folder, vehicles, wind_mps=0, tick_s=SETPOINT_S, **keys):
+        self._tick_s = tick_s
         self._folder, self._content = folder, fleet_of(*(each.entry for each in vehicles)) | keys
         super().__init__(self._fleet({}), vehicles, wind_mps)
         self.goal_m, self.wishes, self.hung = np.array([220.0, 230.0, 30.0]), {}, set()
@@ -111,20 +110,17 @@ class Bench(Stage):
         return self.nodes[uav].tell(word, next(self._numbers), False, self.now_s)
 
     def idle(self):
-        self.step(SETPOINT_S)
+        self.step(self._tick_s)
         now_s, poses, self._poses = self.now_s, self._poses, {}
-        ages_s = np.where(np.isin(self.uavs, list(poses)), 0, np.inf)
+        ages_s = np.array([0 if uav in poses else np.inf for uav in self.uavs])
         for uav in sorted(set(self.uavs) - self.hung):
             controller, has_radio = self.controller(uav), self._has_radio[uav]
             for peer in poses.keys() - {uav} if has_radio else ():
-                controller.peers.hear(peer, poses[peer], SETPOINT_S, now_s)
+                controller.peers.hear(peer, poses[peer], self._tick_s, now_s)
             if has_radio and self._has_ground_station:
                 controller.peers.hear_source(None, None, ages_s, now_s)
                 to_goal_mps = 0.3 * (self.goal_m - controller.autopilot.position_m)
-                wish_mps = self.wishes.get(
-                    uav, to_goal_mps if self.policy_mps is None else self.policy_mps[uav]
-                )
-                controller.want(np.array(wish_mps, float), now_s)
+                controller.want(np.array(self.wishes.get(uav, to_goal_mps), float), now_s)
             self.nodes[uav].tick(now_s)
             if has_radio and controller.autopilot.has_pose(now_s):
                 self._poses[uav] = controller.pose(now_s)

@@ -112,6 +112,19 @@ def test_each_missing_protection_fails_by_name(failures, kind, unsafe):
     assert [text.split()[0] for text in failures(vehicle)] == list(unsafe)
 
 
+@pytest.mark.parametrize(
+    ("kind", "wanted"),
+    [("ardupilot", {"RTL_LOIT_TIME": 30_000}), ("px4", {"RTL_LAND_DELAY": 30, "RTL_DESCEND_ALT": 56})],
+)
+def test_the_vehicle_that_returns_higher_must_wait_over_its_pad_for_the_landing_interval(bench, kind, wanted):
+    stage = bench(kind, kind, limits={"altitude_m": [20, 80], "landing_interval_s": 30})
+    inspections = [Inspection(stage.fleet, uav, stage.controller(uav).autopilot) for uav in stage.uavs]
+
+    stage.wait_for("the answers", lambda: all([each.poll(stage.now_s) for each in inspections]))
+
+    assert [each.wanted() for each in inspections] == [{}, wanted]
+
+
 def test_arducopter_4_7_with_its_new_names_and_a_braking_failsafe_passes(failures):
     vehicle = Vehicle("ardupilot")
     for name in ("WPNAV_ACCEL", "WPNAV_ACCEL_Z", "RTL_ALT"):

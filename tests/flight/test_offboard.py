@@ -198,6 +198,15 @@ def test_alarms_sound_whoever_steers(bench, position_m, alarm):
     assert alarm in stage.status(0)
 
 
+def test_a_gauge_that_fails_in_the_air_raises_an_alarm(bench):
+    stage = bench("px4").hand_over(ALOFT)
+    stage.crafts[0].charge(-0.01)  # MAVLink's -1%, for a charge that is not known.
+
+    stage.wait(1)
+
+    assert "battery: its charge is unknown" in stage.status(0)
+
+
 def test_the_log_keeps_the_velocities_the_place_the_mode_and_the_nearest_peer(bench):
     stage = bench("px4", "ardupilot")
     stage.crafts[1].lift(60, 150, 30)

@@ -125,7 +125,7 @@ def test_hold_ends_once_the_vehicle_is_still_and_it_does_not_fly_back(bench, kin
 
 
 def test_a_stop_outlasts_a_restart_and_a_low_battery_until_it_is_released(bench):
-    stage = bench("ardupilot").hand_over((100, 150, 30))
+    stage = bench("ardupilot", tick_s=0.12).hand_over((100, 150, 30))
     vehicle = stage.crafts[0]
     assert told(stage, Word.STOP).success
     vehicle.charge(0.2)
@@ -142,7 +142,7 @@ def test_a_stop_outlasts_a_restart_and_a_low_battery_until_it_is_released(bench)
 
 
 def test_land_comes_down_where_the_vehicle_is_and_the_lower_goes_first(bench):
-    stage = bench("px4", "ardupilot")
+    stage = bench("px4", "ardupilot", tick_s=0.12)
     stage.wishes = {0: (0, 0, 0), 1: (0, 0, 0)}
     stage.hand_over((100, 100, 42), (104, 100, 24))
 
@@ -162,7 +162,7 @@ def test_a_takeoff_that_the_autopilot_refuses_reports_its_reason(bench):
 
 
 def test_a_takeoff_that_waits_its_turn_lapses_when_the_operator_is_gone(bench):
-    stage = bench("ardupilot", "ardupilot")
+    stage = bench("ardupilot", "ardupilot", tick_s=0.12)
 
     stage.order(Word.TAKEOFF, [0, 1], until=lambda: stage.crafts[0].armed)
     stage.wait(25)
@@ -180,6 +180,19 @@ def test_a_stop_while_arming_leaves_the_vehicle_disarmed(bench, kind):
     stage.wait(3)
 
     assert not stage.crafts[0].armed
+
+
+def test_the_time_with_a_pilot_does_not_count_towards_being_stuck(bench):
+    stage = bench("ardupilot")
+    vehicle = stage.crafts[0]
+    vehicle.ignores = lambda message: message.get_type() == "SET_POSITION_TARGET_LOCAL_NED"
+    stage.hand_over((150, 150, 10)).wait(1)
+    vehicle.take_sticks()  # While it is told to climb, and does not.
+    stage.wait(6)
+
+    assert told(stage, Word.RESUME).success
+
+    assert "ground contact" not in stage.status(0)
 
 
 def test_an_order_is_carried_out_once_and_never_after_a_later_one(bench):

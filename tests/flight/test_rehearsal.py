@@ -5,14 +5,16 @@ import pytest
 
 pytest.importorskip("pymavlink")
 
+from muav_mec.flight.inspection import Inspection
 from muav_mec.flight.rehearsal import plays
 from muav_mec.flight.rehearsal.script import perform
 
 ZONE = [[200, 170], [260, 170], [260, 200], [200, 200]]
+SLOW_S = 0.12  # Between setpoints, as on a busy computer. It is harder to fly, and quicker to test.
 
 
 def test_three_take_off_fly_round_a_zone_in_a_wind_and_land_on_pads_5_m_apart(bench):
-    stage = bench("px4", "ardupilot", "px4", wind_mps=8, no_fly_m=[ZONE])
+    stage = bench("px4", "ardupilot", "px4", wind_mps=8, tick_s=SLOW_S, no_fly_m=[ZONE])
 
     findings = list(perform(stage, 30, []))
 
@@ -32,7 +34,7 @@ def test_three_take_off_fly_round_a_zone_in_a_wind_and_land_on_pads_5_m_apart(be
 @pytest.mark.parametrize("name", plays.PLAYS)
 def test_the_fleet_survives_a_fault(bench, name):
     # The fault befalls UAV 0, which is the kind that drifts, or UAV 1.
-    stage, play = bench("px4", "ardupilot"), plays.PLAYS[name]
+    stage, play = bench("px4", "ardupilot", tick_s=SLOW_S), plays.PLAYS[name]
     if play not in plays.ON_THE_GROUND:
         stage.hand_over((120, 150, 25), (150, 150, 25))
 
@@ -43,8 +45,27 @@ def test_the_fleet_survives_a_fault(bench, name):
     assert stage.least.ours_to_fence_m > 0
 
 
+@pytest.mark.parametrize(("interval_s", "are_apart"), [(0, False), (30, True)])
+def test_failsafes_land_on_close_pads_in_turn_if_the_fleet_file_says_so(bench, interval_s, are_apart):
+    """The higher of two PX4s came home downwind, and sank past the other as that arrived."""
+    stage = bench("px4", "px4", tick_s=SLOW_S, limits={"altitude_m": [20, 80], "landing_interval_s": interval_s})
+    for uav, (craft, east_m) in enumerate(zip(stage.crafts, (190, 105), strict=True)):
+        inspection = Inspection(stage.fleet, uav, stage.controller(uav).autopilot)
+        stage.wait_for("the answers", lambda inspection=inspection: inspection.poll(stage.now_s))
+        craft.parameters |= inspection.wanted()
+        craft.lift(east_m, 150, 25)
+        craft.blow(8)
+    stage.hung = {0, 1}
+
+    for uav in stage.uavs:
+        stage.fail_battery(uav)
+    stage.wait_for("the landings", lambda: not any(craft.armed for craft in stage.crafts), 200)
+
+    assert (stage.least.between_any_m > 10) == are_apart
+
+
 def test_an_act_fails_if_the_fence_is_crossed(bench):
-    stage = bench("ardupilot")
+    stage = bench("ardupilot", tick_s=SLOW_S)
     acts = perform(stage, 2, [])
     assert next(acts).passed
 

@@ -121,15 +121,16 @@ def test_a_real_time_run_publishes_what_it_flies(muav_mec, onlooker, tmp_path, w
     assert {"devices", "uavs", "score"} <= {marker.ns for marker in pictures[-1].markers}
 
 
-def test_two_runs_at_once_keep_apart(muav_mec, onlooker, domain):
+def test_two_runs_at_once_keep_apart_and_no_node_outlives_a_command_that_is_killed(muav_mec, onlooker, domain):
     metrics = onlooker.listen(msg.Metrics, "/metrics")
     first = muav_mec("sim", *ENDLESS)
     onlooker.until(lambda: metrics)
 
     second = muav_mec("sim", "--policy", "prior", "--uavs", 1, "--slots", 20, "--lockstep", "--json")
     onlooker.until(lambda: second.process.poll() is not None)
-    first.process.terminate()
-    first.finish(128 + signal.SIGTERM)
+    assert len(first.processes()) == 5
+    first.process.kill()
+    first.finish(-signal.SIGKILL)
 
     assert f"this one has ROS_DOMAIN_ID={domain + 1}" in second.stderr
     assert second.finish().metrics()["dropped_messages"] == 0
@@ -147,17 +148,6 @@ def test_ctrl_c_ends_every_process(muav_mec, onlooker, moment):
 
     run.finish(128 + signal.SIGINT)
     assert moment == "start-up" or "success_rate" in run.stdout
-
-
-def test_no_node_outlives_a_command_that_is_killed(muav_mec, onlooker):
-    metrics = onlooker.listen(msg.Metrics, "/metrics")
-    run = muav_mec("sim", *ENDLESS)
-    onlooker.until(lambda: metrics)
-    assert len(run.processes()) == 5
-
-    run.process.kill()
-
-    run.finish(-signal.SIGKILL)
 
 
 def test_in_lockstep_a_node_that_is_killed_is_named(muav_mec):

@@ -60,7 +60,9 @@ class Alarms:
             yield "position", f"may be off by {limits.position_error_m + doubt_m:.0f} m"
         if autopilot.beat.on_ground:
             return
-        if (share := autopilot.battery_share) is not None and share <= limits.battery_reserve:
+        if (share := autopilot.battery_share) is None:
+            yield "battery", "its charge is unknown, so it will not turn home by itself"
+        elif share <= limits.battery_reserve:
             yield "battery", f"{share:.0%} is left"
         if nearest := self._peers.nearest(autopilot.position_m, now_s):
             peer, distance_m, pose = nearest

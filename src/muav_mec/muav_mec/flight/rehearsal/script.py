@@ -54,7 +54,6 @@ def _take_off(stage: Stage) -> Verdict:
     for uav in parked:
         stage.crafts[uav].charge(1)
     stage.wait(2)
-    stage.wait_for("the autopilots' checks", lambda: all(stage.crafts[uav].is_ready for uav in parked))
     stage.demand(Word.TAKEOFF, parked)
     return True, f"all were in the band after {stage.now_s - began_s:.0f} s"
 
