@@ -102,7 +102,7 @@ def test_a_parameter_file_replaces_nothing_of_the_users(
                  "COM_OBL_RC_ACT": 3, "COM_LOW_BAT_ACT": 0, "NAV_RCL_ACT": 6, "COM_RCL_EXCEPT": 4,
                  "COM_RC_IN_MODE": 4, "MPC_ACC_HOR": 1.0, "MPC_ACC_HOR_MAX": 1.0, "MPC_ACC_UP_MAX": 1.0,
                  "RTL_RETURN_ALT": 60.0, "RTL_CONE_ANG": 45}),
-        ("px4", {"COM_OBL_RC_ACT": 4}),
+        ("px4", {"COM_OBL_RC_ACT": 4, "COM_LOW_BAT_ACT": 6}),
     ],
 )  # fmt: skip
 def test_each_missing_protection_fails_by_name(failures, kind, unsafe):
@@ -123,6 +123,13 @@ def test_the_vehicle_that_returns_higher_must_wait_over_its_pad_for_the_landing_
     stage.wait_for("the answers", lambda: all([each.poll(stage.now_s) for each in inspections]))
 
     assert [each.wanted() for each in inspections] == [{}, wanted]
+
+
+def test_px4_may_return_on_a_critical_battery_without_regard_to_its_distance(failures):
+    vehicle = Vehicle("px4")
+    vehicle.parameters["COM_LOW_BAT_ACT"] = 5
+
+    assert failures(vehicle) == []
 
 
 def test_arducopter_4_7_with_its_new_names_and_a_braking_failsafe_passes(failures):

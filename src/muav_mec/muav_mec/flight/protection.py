@@ -107,7 +107,7 @@ def _px4(values: Values, needs: Needs) -> Iterator[Rule]:
     yield _at_least(values, "GF_MAX_VER_DIST", needs.top_m, "to enclose the band", _FENCE_ROOM_M)
     yield _timeout(values, "COM_OF_LOSS_T", needs)
     yield _one_of(values, "COM_OBL_RC_ACT", (5,), "set it to 5, as peers count on a silent vehicle to hold")
-    yield _one_of(values, "COM_LOW_BAT_ACT", (3, 2), "choose to land or return")
+    yield _one_of(values, "COM_LOW_BAT_ACT", (3, 2, 5), "choose to land or return")
     yield _one_of(values, "NAV_RCL_ACT", (2, 1, 3), "choose to hold, return or land")
     yield _without_bit(values, "COM_RCL_EXCEPT", 2)
     yield Rule(values["COM_RC_IN_MODE"] != 4, "choose a source of the pilot's sticks", {"COM_RC_IN_MODE": 0})

@@ -65,6 +65,7 @@ class Simulated:
         self._wants_sticks = self.mode != "pilot"
 
     def set_parameter(self, name: str, value: float) -> None:
+        """A parameter that some release has renamed is given as OLD|NEW."""
         self._unconfirmed[name] = value
 
     def close(self) -> None:
@@ -98,7 +99,8 @@ class Simulated:
             link.stream("SYS_STATUS", 1)
         if self._wants_sticks:
             link.command(mavlink.MAV_CMD_DO_SET_MODE, 1, *self._PILOTS_MODE)
-        for name, value in list(self._unconfirmed.items()):
+        wanted = [(name, value) for key, value in list(self._unconfirmed.items()) for name in key.split("|")]
+        for name, value in wanted:
             if name not in self._types:
                 link.send(mavlink.MAVLink_param_request_read_message(*self._target, name.encode(), -1))
             else:
@@ -122,10 +124,11 @@ class Simulated:
             case "SYS_STATUS":
                 passes = message.onboard_control_sensors_health & mavlink.MAV_SYS_STATUS_PREARM_CHECK
                 self.is_ready = bool(passes) and not self._unconfirmed and self._told_s > 0
-            case "PARAM_VALUE" if (name := message.param_id) in self._unconfirmed:
-                self._types[name] = message.param_type
-                if message.param_value == self._encoded(name, self._unconfirmed[name]):
-                    del self._unconfirmed[name]
+            case "PARAM_VALUE":
+                name, self._types[message.param_id] = message.param_id, message.param_type
+                for key, value in list(self._unconfirmed.items()):
+                    if name in key.split("|") and message.param_value == self._encoded(name, value):
+                        del self._unconfirmed[key]
             case self._TRUTH:
                 (latitude_e7, longitude_e7, altitude_m), velocity_mps = self._truth(message)
                 level_m = east_north_m(self._origin, latitude_e7 / 1e7, longitude_e7 / 1e7)
@@ -182,7 +185,7 @@ class ArduCopter(Simulated):
 
     def shift_fix(self, east_m: float) -> None:
         _, longitude_deg, _ = pymap3d.enu2geodetic(east_m, 0, 0, *self._home)
-        self.set_parameter("SIM_GPS_GLITCH_Y", float(longitude_deg) - self._home[1])
+        self.set_parameter("SIM_GPS_GLITCH_Y|SIM_GPS1_GLTCH_Y", float(longitude_deg) - self._home[1])
 
     def _truth(self, message: Any) -> tuple[tuple[int, int, float], tuple[float, float, float]]:
         return (message.lat_int, message.lon_int, message.alt), (message.ve, message.vn, -message.vd)
@@ -222,10 +225,12 @@ class Px4(Simulated):
             "PX4_PARAM_COM_RC_LOSS_T": 2,  # Its pilot is a thread, on a computer that may be busy.
             # Only a second receiver's fix can be shifted, by the offset of its antenna. So that is the one in
             # use, and it takes the first one's settings, or the estimator would allow for the offset.
-            "PX4_PARAM_SENS_GPS1_OFFX": 0.001,
-            "PX4_PARAM_SENS_GPS_PRIME": 1,
+            **{
+                f"PX4_PARAM_SENS_{prefix}{name}": value
+                for prefix in ("GPS", "GNSS")  # Until September 2026, and since.
+                for name, value in (("1_OFFX", 0.001), ("_PRIME", 1), ("0_ID", _SECOND_RECEIVER))
+            },
             "PX4_PARAM_SENS_GPS_MASK": 0,
-            "PX4_PARAM_SENS_GPS0_ID": _SECOND_RECEIVER,
         }
         self.command = (
             *(
@@ -246,7 +251,7 @@ class Px4(Simulated):
         self.set_parameter("BAT_CRIT_THR", 1.1 if has_failed else 0.07)
 
     def shift_fix(self, east_m: float) -> None:
-        self.set_parameter("SENS_GPS1_OFFY", east_m)
+        self.set_parameter("SENS_GPS1_OFFY|SENS_GNSS1_OFFY", east_m)
 
     def _truth(self, message: Any) -> tuple[tuple[int, int, float], tuple[float, float, float]]:
         velocity_mps = message.vy / 100, message.vx / 100, -message.vz / 100
