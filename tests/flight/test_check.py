@@ -120,7 +120,7 @@ def test_the_vehicle_that_returns_higher_must_wait_over_its_pad_for_the_landing_
     stage = bench(kind, kind, limits={"altitude_m": [20, 80], "landing_interval_s": 30})
     inspections = [Inspection(stage.fleet, uav, stage.controller(uav).autopilot) for uav in stage.uavs]
 
-    stage.wait_for("the answers", lambda: all([each.poll(stage.now_s) for each in inspections]))
+    stage.wait_for("the answers", lambda: min(each.poll(stage.now_s) for each in inspections))
 
     assert [each.wanted() for each in inspections] == [{}, wanted]
 

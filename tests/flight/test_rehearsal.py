@@ -48,7 +48,9 @@ def test_the_fleet_survives_a_fault(bench, name):
 @pytest.mark.parametrize(("interval_s", "are_apart"), [(0, False), (30, True)])
 def test_failsafes_land_on_close_pads_in_turn_if_the_fleet_file_says_so(bench, interval_s, are_apart):
     """The higher of two PX4s came home downwind, and sank past the other as that arrived."""
-    stage = bench("px4", "px4", tick_s=SLOW_S, limits={"altitude_m": [20, 80], "landing_interval_s": interval_s})
+    stage = bench(
+        "px4", "px4", tick_s=SLOW_S, limits={"altitude_m": [20, 80], "landing_interval_s": interval_s}
+    )
     for uav, (craft, east_m) in enumerate(zip(stage.crafts, (190, 105), strict=True)):
         inspection = Inspection(stage.fleet, uav, stage.controller(uav).autopilot)
         stage.wait_for("the answers", lambda inspection=inspection: inspection.poll(stage.now_s))

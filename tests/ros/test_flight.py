@@ -121,7 +121,9 @@ def test_a_real_time_run_publishes_what_it_flies(muav_mec, onlooker, tmp_path, w
     assert {"devices", "uavs", "score"} <= {marker.ns for marker in pictures[-1].markers}
 
 
-def test_two_runs_at_once_keep_apart_and_no_node_outlives_a_command_that_is_killed(muav_mec, onlooker, domain):
+def test_two_runs_at_once_keep_apart_and_no_node_outlives_a_command_that_is_killed(
+    muav_mec, onlooker, domain
+):
     metrics = onlooker.listen(msg.Metrics, "/metrics")
     first = muav_mec("sim", *ENDLESS)
     onlooker.until(lambda: metrics)
