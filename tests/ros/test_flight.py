@@ -130,7 +130,7 @@ def test_two_runs_at_once_keep_apart_and_no_node_outlives_a_command_that_is_kill
 
     second = muav_mec("sim", "--policy", "prior", "--uavs", 1, "--slots", 20, "--lockstep", "--json")
     onlooker.until(lambda: second.process.poll() is not None)
-    assert len(first.processes()) == 5
+    assert sum("-m\0muav_mec." in line for line in first.processes().values()) == 5
     first.process.kill()
     first.finish(-signal.SIGKILL)
 

@@ -60,7 +60,7 @@ class SafetyFilter:
         self.aim_m = np.array(home_m[..., :2], float, order="C")
         self._router: Router | None = None
         if geofence.is_convex:
-            fences: Doubles3 = np.column_stack(fence_through(scenario.fence_m))[None]
+            fences: Array = np.column_stack(fence_through(scenario.fence_m))[None]
             guidance = np.array([[fences.shape[1], 0]])
         else:
             from muav_mec.safety import routing  # With shapely and a kernel, which no other scenario needs.
