@@ -17,12 +17,14 @@ from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).resolve().parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-EVALUATE = ("evaluate", "--scenario", "congested", "--episodes", "1", "--json")
+EVALUATE = ("evaluate", "--scenario", "congested", "--episodes", "1", "--set", "slots=10", "--json")
+# Each installation would compile the same kernels again, for a minute.
+UNCOMPILED = {"NUMBA_DISABLE_JIT": "1"}
 LOCKS_OF_EXTRA = {"train": ["plot", "train"], "study": ["plot", "train"], "ray": ["plot", "train", "ray"]}
 
 
 def run(*words, cwd, **variables):
-    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    environment = os.environ | UNCOMPILED | {name: str(value) for name, value in variables.items()}
     result = subprocess.run(list(map(str, words)), cwd=cwd, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
@@ -56,7 +58,8 @@ def test_a_wheel_made_from_the_source_archive_works_anywhere(tmp_path):
 
     assert shared_files(site / "muav_mec" / "share") == shared_files(ROOT)
     assert json.loads(run(*command, *EVALUATE, cwd=tmp_path, PYTHONPATH=site))["success_rate"] > 0.7
-    sim = subprocess.run([*command, "sim"], env={"PYTHONPATH": str(site)}, capture_output=True, text=True)
+    bare = UNCOMPILED | {"PYTHONPATH": str(site)}
+    sim = subprocess.run([*command, "sim"], env=bare, capture_output=True, text=True)
     assert sim.returncode == 2
     assert "needs ROS 2" in sim.stderr
 
