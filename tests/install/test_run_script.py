@@ -39,7 +39,8 @@ class Clone:
             "src/muav_mec_msgs/CMakeLists.txt", "project(a NONE)\ninstall(DIRECTORY msg DESTINATION .)"
         )
         self.write("requirements/ros-wheels.txt", "")
-        shutil.copy(ROOT / "run", self.root)
+        for name in ("run", ".python-version"):
+            shutil.copy(ROOT / name, self.root)
         self.wheels.mkdir()
         for group in GROUPS:
             self.write(f"requirements/{group}.txt", f"mini-{group}==1")
@@ -142,3 +143,11 @@ def test_the_script_lists_and_takes_every_command_of_the_product(clone):
 
     for command in COMMANDS:  # With no interpreter, one that is known stops just before the set-up.
         assert "needs Python" in clone.run(command, PYTHON="false")[2]
+
+
+@pytest.mark.parametrize(("version", "words"), [("3.11", "needs Python 3.12 to"), ("3.99", "have no build")])
+def test_a_python_that_the_libraries_lack_is_refused_before_anything_is_set_up(clone, version, words):
+    clone.write("python", f"#!/bin/sh\necho {version}")
+    (clone.root / "python").chmod(0o755)
+    assert words in clone.run("evaluate", PYTHON=str(clone.root / "python"))[2]
+    assert not (clone.root / ".run").exists()
