@@ -53,6 +53,7 @@ def test_a_run_keeps_to_loopback_and_goes_on_without_rviz_and_a_uav_that_was_shu
     onlooker.until(lambda: views and set(views[-1].lease_holder) >= {0, 1, 2})
 
     assert bound_addresses(run.processes()) == {"0100007F"}
+    assert not any("multiprocessing" in line for line in run.processes().values())
     for uav in (0, 1):  # One has a process of its own, and the other shares one.
         client = onlooker.node.create_client(ChangeState, f"/a/uav_{uav}/uav/change_state")
         onlooker.until(client.service_is_ready)

@@ -30,8 +30,7 @@ def launch(workspace, spawn, monkeypatch):
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(workspace / "install" / "muav_mec"), prepend=os.pathsep)
     for folder in reversed(sys.path):  # `ros2` runs the system's Python, which lacks our dependencies.
         monkeypatch.setenv("PYTHONPATH", folder, prepend=os.pathsep)
-    for folder in workspace.glob("install/muav_mec/lib/python*/*-packages"):
-        monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHONPATH", str(PACKAGE), prepend=os.pathsep)  # A copy would be compiled again.
     return lambda *words: spawn("ros2", "launch", "muav_mec", *words)
 
 
@@ -114,11 +113,10 @@ def test_an_included_run_that_fails_leaves_its_parent_running(parent, onlooker):
     assert "waited 0.1 s for a subscriber to /nobody" in run.finish(1).stdout
 
 
-def test_two_fleets_in_one_namespace_are_refused(parent):
-    assert (
-        "give each fleet a namespace"
-        in parent('fleet(policy="prior"), fleet(policy="prior")').finish(1).stdout
-    )
+def test_two_fleets_in_one_namespace_are_refused_and_no_process_of_the_parent_is_orphaned(parent):
+    run = parent('fleet(policy="prior"), fleet(policy="prior")')
+
+    assert run.finish(1).stdout.count("give each fleet a namespace") == 1
 
 
 def test_a_flight_outlasts_rviz(launch, onlooker, write_yaml, domain, failing_rviz):

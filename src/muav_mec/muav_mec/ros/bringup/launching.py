@@ -42,13 +42,12 @@ def launch_description(
         try:
             with contextlib.redirect_stderr(warnings):
                 options = parse_options(kind, values)
-                run = _Run(describe(options), options.environment())
+                return _Run(describe(options), options.environment()).start()
         except InputError as error:
-            raise InputError(as_launch_arguments(str(error), kind)) from None
+            return [_raising(InputError(as_launch_arguments(str(error), kind)))]
         finally:
             for line in warnings.getvalue().splitlines():
                 get_logger("muav_mec").warning(as_launch_arguments(line.removeprefix("warning: "), kind))
-        return run.start()
 
     arguments = [
         DeclareLaunchArgument(name, default_value=_as_text(field.default), description=field.description)
@@ -140,10 +139,13 @@ class _Run:
 
 def _failing_at_shutdown(reason: str) -> Action:
     """Only an exception makes `ros2 launch` exit with a failure, and it also ends every process."""
+    return RegisterEventHandler(OnShutdown(on_shutdown=[_raising(RuntimeError(reason))], handle_once=True))
+
+
+def _raising(error: Exception) -> Action:
+    """In an event of its own. Else `launch` drops the rest of this event, and orphans what it has started."""
 
     def fail(_: LaunchContext) -> None:
-        raise RuntimeError(reason)
+        raise error
 
-    # From a timer, or the handlers that come after this one would never hear of the shutdown.
-    later = TimerAction(period=0.0, actions=[OpaqueFunction(function=fail)], cancel_on_shutdown=False)
-    return RegisterEventHandler(OnShutdown(on_shutdown=[later], handle_once=True))
+    return TimerAction(period=0.0, actions=[OpaqueFunction(function=fail)], cancel_on_shutdown=False)

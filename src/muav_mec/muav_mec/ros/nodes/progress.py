@@ -1,6 +1,7 @@
 """The run's metrics while it lasts: one line that is rewritten in a terminal, and log lines elsewhere."""
 
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +18,7 @@ class ProgressLine:
     ) -> None:
         self._node, self._slots, self._progress = node, slots, progress
         layout = "slot {n}/{total} |{bar}| {desc}" if slots else "slot {n}: {desc}"
+        tqdm.set_lock(threading.RLock())  # Its own lock starts a process that complains if the node is killed.
         self._bar = tqdm(
             total=slots,
             bar_format=layout,
