@@ -209,6 +209,25 @@ def test_trouble_is_ringed_labelled_and_named_in_the_heading(faults, errors, lab
     assert sum(bool(marker.points) for marker in layer(markers, "alarms")) == len(labels)
 
 
+def test_every_label_has_the_contrast_that_wcag_asks_of_text():
+    def luminance(marker):
+        linear = ((np.array([marker.color.r, marker.color.g, marker.color.b]) + 0.055) / 1.055) ** 2.4
+        return linear @ (0.2126, 0.7152, 0.0722) + 0.05
+
+    markers = SceneMarkers(LARGE, Margins(), 3).draw(fleet_of_16())
+
+    assert min(map(luminance, layer(markers, "labels"))) > 4.5 * luminance(layer(markers, "area")[0])
+
+
+def test_a_uav_that_is_down_for_a_battery_says_so_and_raises_no_alarm():
+    state = snapshot()
+    state.uav_battery_j, state.fleet.in_service = [0.0], [False]
+
+    markers = SceneMarkers(SCENARIO, Margins(), 3).draw(state)
+
+    assert (words(markers, "labels"), words(markers, "alarms")) == (["uav_0 no battery", "server"], [])
+
+
 @pytest.mark.parametrize("spread_m", [1000.0, 100.0, 0.0])
 def test_no_label_covers_another(spread_m):
     view = fitted_config(LARGE, "")["Visualization Manager"]["Views"]["Current"]
@@ -232,7 +251,7 @@ def test_every_view_holds_the_whole_picture_and_little_else(area_m):
     points_m = [*airspace, *(position(marker) for marker in markers if marker.text)]
 
     for view in (views["Current"], *views["Saved"]):
-        assert 0.75 < (abs(seen_from(view, points_m)[0]) / (1.45, 1)).max() < 1
+        assert 0.75 < (abs(seen_from(view, points_m)[0]) / (1.38, 1)).max() < 1
 
 
 def test_a_uav_flying_north_points_north_with_its_nose_down():

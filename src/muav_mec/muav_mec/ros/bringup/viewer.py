@@ -2,6 +2,7 @@
 
 import atexit
 import json
+import math
 import os
 import shutil
 import tempfile
@@ -38,8 +39,8 @@ def fitted_config(scenario: Scenario, namespace: str) -> dict[str, Any]:
     manager["Global Options"]["Fixed Frame"] = topics.map_frame(namespace)
     for view in (manager["Views"]["Current"], *manager["Views"]["Saved"]):
         camera = layout.camera(view["Pitch"])
-        view["Distance"], view["Near Clip Distance"] = round(camera.distance_m), layout.unit_m
-        view["Focal Point"] = dict(zip("XYZ", map(round, camera.focus_m.tolist()), strict=True))
+        view["Distance"], view["Near Clip Distance"] = math.ceil(camera.distance_m), layout.unit_m
+        view["Focal Point"] = dict(zip("XYZ", camera.focus_m.round(1).tolist(), strict=True))
     for display in manager["Displays"]:
         if "Marker Scale" in display:
             display["Marker Scale"] = 20 * layout.unit_m

@@ -255,7 +255,10 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
 
     def _metrics_so_far(self) -> dict[str, float | None]:
         distances = self._tracker.least if self.config.fleet else {}
-        return self._score.summary() | {"dropped_messages": self._commits.dropped} | distances
+        counts = {"dropped_messages": self._commits.dropped}
+        if turnaround := self._rollout.turnaround:
+            counts["swaps"] = sum(map(len, turnaround.landings_s[0]))
+        return self._score.summary() | counts | distances
 
     def _report(self) -> None:
         metrics, conditions = self._metrics_so_far(), self.scenario.conditions(not self._score.used_leases)

@@ -13,10 +13,10 @@ from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array
 
 PITCH = 0.82  # Of the view that RViz opens with. Every view looks north.
-HEADING_TOP, LEGEND_BOTTOM, TEXT_WIDTH = 22.0, -13.0, 108.0
+HEADING_TOP, LEGEND_BOTTOM, TEXT_WIDTH = 25.0, -13.0, 108.0
 
 _HALF_HEIGHT = math.tan(math.pi / 8)  # RViz keeps Ogre's vertical field of view, 45 degrees.
-_HALF_WIDTH = 1.45 * _HALF_HEIGHT  # What our window leaves beside its panels.
+_HALF_WIDTH = 1.35 * _HALF_HEIGHT  # What our window leaves beside its panels.
 _SIDE_MARGIN = 9.0  # For labels.
 
 

@@ -16,7 +16,7 @@ from muav_mec.ros.protocol.convert import to_xyz
 Colour = Sequence[float] | Array  # Red, green, blue and, unless opaque, alpha.
 
 # RViz 2 takes the width of a space from scale.x. Left at zero, it suits letters 1 m high whatever ours are.
-_SPACE_WIDTH = 0.4
+_SPACE_WIDTH = 0.55
 
 
 class MarkerBuilder:

@@ -19,7 +19,7 @@ from muav_mec.ros.viz.attitude import attitude
 from muav_mec.ros.viz.labels import LETTER_WIDTH, LabelPlacer
 from muav_mec.ros.viz.layout import Layout, view_axes
 from muav_mec.ros.viz.marker_builder import Colour, MarkerBuilder
-from muav_mec.ros.viz.palette import AMBER, GREY, GRID, GROUND, RED, WHITE, ramp, uav_colours
+from muav_mec.ros.viz.palette import AMBER, GREY, GRID, GROUND, RED, WHITE, paler, ramp, uav_colours
 from muav_mec.ros.viz.trouble import SERVER, Trouble, troubles
 from muav_mec.safety.braking import Margins, apart_m, coasting_m
 
@@ -29,7 +29,7 @@ _DEVICE_TRAIL_STEP, _DEVICE_TRAIL_STEPS = 1.5, 12
 _MOST_DEVICE_STEPS = 1000  # Of all devices together, as each point of a message takes time to make.
 _MOST_POSTS = 8  # Upright edges of a no-fly zone.
 _FEW_UAVS, _FEW_DEVICES = 6, 50  # With more, each is drawn smaller.
-_LABEL_HEIGHT = 2.6
+_LABEL_SHARE = 0.02  # Of the camera's distance, which is longer where the airspace is tall.
 
 
 def _circle(points: int) -> Array:
@@ -86,7 +86,8 @@ class SceneMarkers:
         self._uav_m = self._unit_m * min(1, _FEW_UAVS / scenario.uavs.count) ** 0.4
         self._device_m = self._unit_m * min(1, _FEW_DEVICES / scenario.devices.count) ** 0.35
         self._airframe_m, self._colours = _airframe() * self._uav_m, uav_colours(scenario.uavs.count)
-        self._placer = LabelPlacer(self._layout.camera(), 2.4 * self._uav_m)
+        camera = self._layout.camera()
+        self._placer, self._label_m = LabelPlacer(camera, 2.4 * self._uav_m), _LABEL_SHARE * camera.distance_m
         self._antenna_m = np.array([*scenario.server.position_m, _MAST * self._unit_m])
         self._trails: list[deque[Array]] = [deque(maxlen=trail_points) for _ in range(scenario.uavs.count)]
         steps = min(_DEVICE_TRAIL_STEPS, trail_points, _MOST_DEVICE_STEPS // scenario.devices.count)
@@ -186,13 +187,15 @@ class SceneMarkers:
         uavs, (right, up, _) = range(len(self._trails)), view_axes()
         charges = np.divide(snapshot.uav_battery_j, self._scenario.uavs.battery_j)
         names = [f"{topics.uav_name(k)} {charges[k]:.0%}" if len(uavs) <= _FEW_UAVS else str(k) for k in uavs]
+        for uav in np.flatnonzero(charges == 0):  # Also how a mission marks one that is down for a swap.
+            names[uav] = f"{names[uav].removesuffix(' 0%')} no battery"
         ills = [found.get(node) for node in (*map(topics.uav_name, uavs), SERVER)]
         words = [
             f"{name} {ill.word}" if ill else name for name, ill in zip([*names, "server"], ills, strict=True)
         ]
-        colours = [*(self._colour(snapshot, uav) for uav in uavs), WHITE]
+        colours = [*(paler(self._colour(snapshot, uav)) for uav in uavs), WHITE]
         named_m = np.vstack([np.reshape(snapshot.fleet.position_m, (-1, 3)), self._antenna_m])
-        height_m = _LABEL_HEIGHT * self._unit_m
+        height_m = self._label_m
         sizes_m = height_m * np.array([(max(LETTER_WIDTH * len(each), 1.6), 1.6) for each in words])
         for label, middle_m in enumerate(self._placer.place(named_m, sizes_m)):
             ill, at_m = ills[label], named_m[label]
