@@ -11,6 +11,8 @@ from muav_mec.model.records import blank_action
 from muav_mec.model.scenario import load_scenario
 from muav_mec.study.evaluation import evaluate
 from muav_mec.study.mission import Mission, lasting, spare_packs
+from muav_mec.study.mission_sample import MissionSample
+from muav_mec.study.relief import eased
 from muav_mec.study.rollout import Rollout
 from muav_mec.study.trial import Player
 
@@ -151,3 +153,12 @@ def test_hours_that_cannot_be_played_get_status_2(cli, words):
     status, out, error = cli(command, "--hours", hours)
     assert (status, out) == (2, "")
     assert "--hours" in error
+
+
+def test_an_eased_scenario_is_sampled_in_the_same_slots_as_the_one_that_it_is_compared_with():
+    scenario = load_scenario("valley")
+    given, easier = (
+        MissionSample(each, 1, 4, rough_as=scenario).scenario
+        for each in (scenario, eased(scenario, ["uav_batteries"]))
+    )
+    assert (easier.slots, easier.slot_s) == (given.slots, given.slot_s)

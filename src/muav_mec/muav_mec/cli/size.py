@@ -54,6 +54,7 @@ def run(args: argparse.Namespace) -> int:
     from muav_mec.policy.catalog import load_policy
     from muav_mec.resources import default_policy
     from muav_mec.study.comparison import conditions_lines, conditions_of
+    from muav_mec.study.mission import lasting, longest_hours
     from muav_mec.study.sizing import size_fleet
 
     most_uavs = args.max_uavs or MAX_UAVS
@@ -75,11 +76,11 @@ def run(args: argparse.Namespace) -> int:
             every_size=args.every_size, on_slots=show,
         )  # fmt: skip
     if sizing.trials:
-        common.warn_of_distribution_shift(
-            name, scenario.with_fleet(sizing.uavs or scenario.uavs.count), policy
-        )
+        flown = scenario.with_fleet(sizing.chosen.uavs)
         if needs := sizing.chosen.needs:
-            warn_of_batteries(needs, scenario.with_fleet(sizing.chosen.uavs))
+            warn_of_batteries(needs, flown)
+            flown = lasting(flown, min(args.hours, longest_hours(flown)))  # The batteries must last so long.
+        common.warn_of_distribution_shift(name, flown, policy)
     conditions = conditions_of(policy)
     if args.json:
         asked = {"target": args.target, "hours": args.hours, "policy": name, "max_uavs": most_uavs}

@@ -27,10 +27,15 @@ class Needs(NamedTuple):
     most_device_energy_j: float  # Spent by any one device.
 
 
+def longest_hours(scenario: Scenario) -> float:
+    """Of a mission that is played in full."""
+    return MAX_SLOTS * scenario.slot_s / HOUR_S
+
+
 def lasting(scenario: Scenario, hours: float) -> Scenario:
     """A copy with the slots of a whole mission."""
     if (slots := max(round(hours * HOUR_S / scenario.slot_s), 1)) > MAX_SLOTS:
-        longest_h = math.floor(10 * MAX_SLOTS * scenario.slot_s / HOUR_S) / 10
+        longest_h = math.floor(100 * longest_hours(scenario)) / 100
         raise InputError(
             f"--hours: {hours:g} is {slots:,} slots, and an episode has at most {MAX_SLOTS:,}; "
             f"give up to {longest_h:g}, or sample the mission with `size --hours`"
