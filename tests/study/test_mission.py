@@ -162,3 +162,11 @@ def test_an_eased_scenario_is_sampled_in_the_same_slots_as_the_one_that_it_is_co
         for each in (scenario, eased(scenario, ["uav_batteries"]))
     )
     assert (easier.slots, easier.slot_s) == (given.slots, given.slot_s)
+
+
+def test_a_device_that_leaves_late_on_its_track_is_missed_in_the_sample_too():
+    track = [[0, 150, 150], [1500, 150, 150], [1501, 9e5, 9e5]]
+    values = {"area_m": 9e5, "devices.count": 1, "devices.motion": {"kind": "tracks", "tracks": [track]}}
+    scenario = small("slot_s=4", "uavs.count=2", "uavs.speed_mps=0").updated(values)
+    trial = Player(0, 2000 / 3600, lambda *_: None).play(scenario, "nearest", 1)
+    assert trial.success_rate == pytest.approx(1500 / 2000, abs=0.03)

@@ -3,7 +3,7 @@
 The slots are stretched: in each, the tasks of one real slot are played and stand for all of that time, while
 UAVs and devices move for the whole of it. And since returns repeat, a long mission is played only for its
 start, two cycles of swaps and its end. Those two cycles stand for all the others, in the count of tasks and
-in the devices' batteries.
+in the devices' batteries. Tracks from a file do not repeat, so with them no cycle is skipped.
 
 A rough sample has longer slots, one cycle and no end. It serves to compare scenarios, and not to score one.
 """
@@ -46,7 +46,8 @@ class MissionSample(Mission):
         self._period_s = _period_s(rough_as or scenario, self._whole_s)
         repeated = 1 if is_rough else _REPEATED
         skipped = max(self._whole_s / self._period_s - _START - repeated, 0)
-        self._skipped = skipped if is_rough else math.floor(skipped)
+        has_tracks = scenario.devices.motion and scenario.devices.motion.tracks
+        self._skipped = skipped if is_rough else 0 if has_tracks else math.floor(skipped)
         played_s = self._whole_s - self._skipped * self._period_s
         longest_s = _LONGEST_ROUGH_SLOT_S if is_rough and not scenario.devices.motion else _LONGEST_SLOT_S
         slot_s = min(played_s / (_ROUGH_SLOTS if is_rough else _SLOTS), longest_s)

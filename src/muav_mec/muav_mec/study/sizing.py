@@ -126,7 +126,8 @@ class _Search(NamedTuple):
 
     def _first_episodes(self, fleet: Scenario) -> int:
         if self.player.hours:  # A mission is so long that only its places make one differ from another.
-            is_fixed = fleet.devices.layout.points and fleet.uavs.start_m and not fleet.devices.motion
+            motion = fleet.devices.motion
+            is_fixed = fleet.devices.layout.points and fleet.uavs.start_m and (not motion or motion.tracks)
             return 1 if is_fixed else min(_FEWEST_EPISODES, self.most_episodes)
         episodes = min(_FIRST_PAIRS // (fleet.uavs.count * fleet.devices.count), _MOST_FIRST_EPISODES)
         return min(max(episodes, _FEWEST_EPISODES), self.most_episodes)
