@@ -21,4 +21,6 @@ def test_a_fleet_with_no_last_slot_swaps_batteries_in_turn_and_goes_on_serving(m
     assert ((np.diff(in_service, axis=0) > 0).sum(0) >= 2).all()
     assert in_service.sum(1).min() == 1
     assert np.mean([outcome.success for outcome in outcomes[-50:]]) > 0.9
-    assert run.finish(128 + signal.SIGTERM).metrics()["violations"] == 0
+    metrics = run.finish(128 + signal.SIGTERM).metrics()
+    assert metrics["swaps"] >= 4
+    assert metrics["violations"] == 0

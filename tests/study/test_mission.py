@@ -79,6 +79,11 @@ def test_a_peer_that_hovers_over_the_pad_does_not_keep_a_uav_from_landing(altitu
     assert np.linalg.norm(position_m[:, 0] - position_m[:, 1], axis=1).min() > 10 - 1e-3
 
 
+def test_uavs_that_cannot_step_aside_land_on_neighbouring_pads():
+    position_m, _ = hover_at(small("slot_s=4", "uavs.speed_mps=0"), [150, 150, 50], 100)
+    assert (position_m[..., 2].min(0) < 1.5).all()
+
+
 def test_nobody_is_called_home_if_the_batteries_last_to_the_end():
     assert hover_at(small(), [[30, 150, 50], [270, 150, 50], [150, 270, 50]], 250, end_s=250)[1].min() > 0
 

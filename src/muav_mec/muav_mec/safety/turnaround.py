@@ -23,7 +23,7 @@ if TYPE_CHECKING:  # Otherwise the kernel would be compiled again whenever these
     from muav_mec.safety.filter import SafetyFilter
 
 _GROUND_M = 1.0  # Path loss is defined from here up.
-_AT_FLOOR_M = 1.0
+_AT_FLOOR_M, _OVER_PAD_M = 1.0, 1.0
 # A UAV that has been so many separations from its pad for so long finds it taken, and lands where it is.
 _NEAR_SEPARATIONS, _PATIENCE_S = 3.0, 10.0
 _FLYING = -1.0
@@ -105,9 +105,20 @@ def cycle_s(scenario: Scenario, power_w: float) -> float:
 
 
 @jit
+def _to_pad_m(episode: int, uav: int, fleet: _Fleet, position_m: Doubles1) -> float:
+    return level_length(minus(vector(fleet.pad_m[episode, uav]), vector(position_m)))
+
+
+@jit
+def _first_phase(episode: int, uav: int, fleet: _Fleet, position_m: Doubles1) -> int:
+    """One that is over its pad crosses nobody's way, and if it climbed a neighbour could bar its way back."""
+    is_over_pad = _to_pad_m(episode, uav, fleet, position_m) <= _OVER_PAD_M
+    return Phase.DESCENDING.value if is_over_pad else Phase.TO_ALTITUDE.value
+
+
+@jit
 def _has_arrived(episode: int, uav: int, p: Parameters, fleet: _Fleet, position_m: Doubles1) -> bool:
-    at = episode, uav
-    to_pad_m = level_length(minus(vector(fleet.pad_m[at]), vector(position_m)))
+    at, to_pad_m = (episode, uav), _to_pad_m(episode, uav, fleet, position_m)
     if fleet.phase[at] >= Phase.TO_HOME and to_pad_m <= _NEAR_SEPARATIONS * p.separation_m:
         fleet.near_pad_s[at] += p.slot_s
     if fleet.phase[at] == Phase.AT_HOME or fleet.near_pad_s[at] <= _PATIENCE_S:
@@ -141,7 +152,7 @@ def _call_home(
         if now_s + own_s >= mission.end_s:
             continue
         if own_s <= 0:
-            fleet.phase[at] = Phase.TO_ALTITUDE
+            fleet.phase[at] = _first_phase(episode, uav, fleet, position_m[uav])
         away_s = 2 * (home_s + descent_s(p)) + mission.swap_s
         left_s[uav] = own_s
         if own_s < soonest_s:
@@ -154,7 +165,8 @@ def _call_home(
             ahead += left_s[other] <= left_s[uav] and other != uav
         is_due |= left_s[uav] <= ahead * gap_s
     if is_due:
-        fleet.phase[episode, first], fleet.next_call_s[episode] = Phase.TO_ALTITUDE, now_s + gap_s
+        fleet.phase[episode, first] = _first_phase(episode, first, fleet, position_m[first])
+        fleet.next_call_s[episode] = now_s + gap_s
 
 
 @kernel(nanoseconds=50)
