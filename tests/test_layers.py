@@ -19,6 +19,7 @@ ALLOCATION = MODEL | {"allocation", "policy.proposal"}
 POLICY = ALLOCATION | {"policy", "onnxruntime"}
 STUDY = POLICY | SAFETY | {"study", "scipy"}
 FLIGHT = STUDY | {"flight", "pymavlink"}
+SERVING = STUDY | {"serving", "aiohttp", "cryptography", "psutil"}
 ROS_2 = {
     "rclpy",
     "launch",
@@ -52,10 +53,11 @@ ALLOWED = {
     "envs": STUDY | {"envs", "gymnasium", "pettingzoo", "plots"},
     "plots": STUDY | {"plots", "matplotlib", "contourpy", "fontTools", "jinja2", "xstatic"},
     "flight": FLIGHT,
+    "serving": SERVING,
     "learning": STUDY | {"learning", "torch", "onnx", "matplotlib"},
     "study/runs": STUDY | {"learning", "matplotlib", "jinja2", "pebble", "ray"},
-    "ros": FLIGHT | ROS_2 | {"ros", "learning", "tqdm"},
-    "cli": FLIGHT | {"cli", "precompile", "learning", "plots", "ros", "tqdm"},
+    "ros": FLIGHT | ROS_2 | {"ros", "serving", "learning", "tqdm"},
+    "cli": FLIGHT | {"cli", "precompile", "learning", "plots", "ros", "serving", "tqdm"},
 }
 
 

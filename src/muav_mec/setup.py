@@ -9,7 +9,7 @@ if sys.version_info < (3, 11):  # noqa: UP036 - colcon runs this file with whate
     sys.exit("muav_mec needs ROS 2 Jazzy. On Humble or JetPack 6, use the Docker image: see docs/docker.md.")
 
 PACKAGE = "muav_mec"
-NODES = ("simulator", "uav", "ground_server", "visualizer", "trainer")
+NODES = ("simulator", "broker", "uav", "ground_server", "visualizer", "trainer")
 
 # Reached through the links in the package: with ../.. paths, --symlink-install would write outside its
 # build folder.

@@ -1,4 +1,4 @@
-"""The pre-flight test of the fleet file, the policy, this computer's timing and the autopilot."""
+"""The pre-flight test of the fleet file, the policy, the timing, the services and the autopilot."""
 
 import argparse
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from muav_mec.cli import common, flying
 from muav_mec.config.arguments import FleetArgument
 from muav_mec.errors import InputError
+from muav_mec.serving.extra import require_modules
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,6 +44,11 @@ def run(args: argparse.Namespace) -> int:
         Finding("policy", True, f"{config.policy} loads and decides"),
         *check_timing(check_policy(config)),
     ]
+    if fleet.serving:
+        require_modules()
+        from muav_mec.serving.preflight import check_services
+
+        findings += map(Finding._make, check_services(fleet.scenario, fleet.serving, args.id is not None))
     for uav in uavs if args.id is None else [args.id]:
         findings += check_autopilot(fleet, uav, args.parameters)
     return flying.print_findings(findings)

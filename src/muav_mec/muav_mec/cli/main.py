@@ -16,6 +16,7 @@ from muav_mec.cli import (
     evaluate,
     export,
     ground,
+    keys,
     operate,
     permissions,
     plot,
@@ -24,10 +25,12 @@ from muav_mec.cli import (
     sim,
     size,
     study,
+    testbed,
     train,
     uav,
 )
 from muav_mec.errors import ExportError, InputError
+from muav_mec.serving.extra import MODULES as SERVING_MODULES
 
 # Each imports what is slow only in its `run`, so that --help answers at once.
 COMMANDS = {
@@ -45,6 +48,8 @@ COMMANDS = {
     "ground": ground,
     "operate": operate,
     "permissions": permissions,
+    "testbed": testbed,
+    "keys": keys,
     "compile": compile,
 }
 _TRAINING = ("torch", "onnx", "onnxscript", "tensorboard", "matplotlib")
@@ -56,6 +61,8 @@ _EXTRAS = {
     "plot": ("plot", ("matplotlib", "jinja2", "xstatic", "manimgx_fonts", "noto_cjk_sans_jp_regular")),
     "check": ("ros", ("pymavlink",)),
     "rehearse": ("ros", ("pymavlink",)),
+    "testbed": ("serve", SERVING_MODULES),
+    "keys": ("serve", SERVING_MODULES),
 }
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _INTERRUPTED = 130  # What a shell reports for Ctrl-C.

@@ -64,7 +64,7 @@ class Service(Section):
 
 
 class Serving(Section):
-    keys: str = "keys"  # The folder that the `keys` command makes.
+    keys: str = "serving_keys"  # The folder that `keys` makes. SROS 2's keystore is another.
     gateways: tuple[Address, ...] = Field(min_length=1)  # Where devices reach each UAV, by its id.
     broker: Address
     server: Address

@@ -19,6 +19,7 @@ from muav_mec.ros.bringup.signals import StopSignals
 
 _NODES = {
     "simulator": "SimulatorNode",
+    "broker": "BrokerNode",
     "uav": "UavNode",
     "ground_server": "GroundServerNode",
     "visualizer": "VisualizerNode",

@@ -7,6 +7,7 @@ from muav_mec.ros.bringup.options import GroundOptions, UavOptions
 from muav_mec.ros.bringup.parameters import ScenarioParameters
 from muav_mec.ros.bringup.program import Program, Role, our_node
 from muav_mec.ros.bringup.security import prove_security
+from muav_mec.ros.bringup.serving import serving_programs
 from muav_mec.ros.bringup.simulation import check_policy, tunings_of
 from muav_mec.ros.bringup.viewer import viewers
 from muav_mec.ros.protocol import topics
@@ -22,7 +23,8 @@ def describe_uav(options: UavOptions, report: Path | None = None, rehearsal: boo
     prove_security(options.environment(), name)
     parameters = shared.model_dump() | {"uav_id": options.id, "log": options.log}
     parameters |= {"purpose": "rehearsal"} if rehearsal else {}
-    return [our_node(options, "uav", Role.MAIN, parameters, name, restarts=True)]
+    node = our_node(options, "uav", Role.MAIN, parameters, name, restarts=True)
+    return [node, *serving_programs(config, options.fleet_file, options.id)]
 
 
 def describe_ground(options: GroundOptions, report: Path | None = None) -> list[Program]:
@@ -31,16 +33,20 @@ def describe_ground(options: GroundOptions, report: Path | None = None) -> list[
     drawers = viewers(options, config.scenario, shared.model_dump() | tunings["visualizer"])
     check_policy(config)
     config.open_trace(options.trace)
-    prove_security(options.environment(), "ground_server", *["simulator"] * (options.source != "radio"))
+    source = "broker" if config.fleet and config.fleet.serving else "simulator"
+    prove_security(options.environment(), "ground_server", *[source] * (options.source != "radio"))
+    tunings["broker"] = tunings["simulator"]
 
     def node(name: str, role: Role, **parameters: object) -> Program:
         return our_node(options, name, role, shared.model_dump() | tunings[name] | parameters, restarts=True)
 
     if options.source == "radio":
+        if source == "broker":
+            raise InputError("source: with serving, the tasks come from the gateways; leave source out")
         return [node("ground_server", Role.MAIN)]
     output = {"trace": options.trace, "report": str(report or "")}
     programs = [
-        node("simulator", Role.MAIN, **output),
+        node(source, Role.MAIN, **output),
         node("ground_server", Role.WORKER),
     ]
-    return programs + drawers
+    return programs + serving_programs(config, options.fleet_file) + drawers

@@ -70,9 +70,10 @@ def _enclaves(fleet: Fleet) -> dict[str, tuple[str, _Rights]]:
     to_server, from_server = (topics.REPORT, topics.LEASE) if leases else (topics.PROPOSAL, topics.GRANT)
     reports = {uav: [topics.of_uav(uav, topics.VEHICLE)] for uav in fleet.autopilots}
     world = each(topics.CHANNEL, topics.ENERGY, topics.ODOMETRY, topics.BATTERY)
+    source = "broker" if fleet.serving else "simulator"
     enclaves = {
-        "simulator": managed(
-            "simulator",
+        source: managed(
+            source,
             [*broadcasts, *world, *onlooking, topics.SNAPSHOT, topics.CLOCK],
             [*each(topics.COMMIT), *(topic for (topic,) in reports.values())],
         ),
@@ -100,7 +101,7 @@ def _enclaves(fleet: Fleet) -> dict[str, tuple[str, _Rights]]:
             ],
             *(f"{own}/{name}" for name in _ORDERS),
         )
-    operated = ["simulator", "ground_server", *each("uav")]
+    operated = [source, "ground_server", *each("uav")]
     # `ros2 param` makes a client for each parameter service, whichever it calls.
     asked = [f"{name}/{each}" for name in operated for each in (*_PARAMETER_SERVICES, *_LIFECYCLE_SERVICES)]
     # Each `ros2` command makes a node of its own, which offers services as any node does.

@@ -25,6 +25,7 @@ DRAWING_NICENESS = 10  # Drawing yields the CPU to the control loop.
 class Role(Enum):
     MAIN = auto()  # Does the job: the run is over when it ends.
     WORKER = auto()  # The run fails if it does.
+    SERVICE = auto()  # Computes tasks. The flight goes on if it fails.
     VISUALIZER = auto()  # Lasts as long as the GUI, and like it is not needed by the run.
     GUI = auto()  # Stays open after the job.
 
@@ -70,7 +71,7 @@ class Program:
             return Sequel.RESTART, f"{self.name} was ended from outside; it starts again in {RESTART_S:g} s"
         if self.role is Role.MAIN and not status:
             return Sequel.FINISH, ""
-        if self.is_viewer or (self.restarts and not status):
+        if self.is_viewer or self.role is Role.SERVICE or (self.restarts and not status):
             return (
                 Sequel.CARRY_ON,
                 f"{self.name} {how if status else 'has ended'}; the run goes on without it",

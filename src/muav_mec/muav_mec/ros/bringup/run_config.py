@@ -36,6 +36,8 @@ class RunConfig(NamedTuple):
         return policy
 
     def open_trace(self, name: str) -> Trace | None:
+        if name and self.fleet and self.fleet.serving:
+            raise InputError(f"{name}: a trace is of simulated tasks; record the topic outcome instead")
         if name and self.endless:
             raise InputError(f"{name}: a trace is kept in memory until the last slot; give a number of slots")
         return Trace(Path(name), self.scenario) if name else None

@@ -1,0 +1,1 @@
+"""Real tasks: devices post them over HTTPS, the allocation decides, and workers compute. No ROS."""
