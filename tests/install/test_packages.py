@@ -75,7 +75,7 @@ def test_colcon_installs_the_nodes_and_the_shared_folders(tmp_path, options):
     assert not (tmp_path / "install" / "tf2_msgs").exists()  # It would hide the real one.
     assert shared_files(prefix / "share" / "muav_mec") == shared_files(ROOT)
     assert {path.name for path in (prefix / "lib" / "muav_mec").iterdir()} == {
-        "muav-mec", "simulator", "uav", "ground_server", "visualizer", "trainer"
+        "muav-mec", "simulator", "broker", "uav", "ground_server", "visualizer", "trainer"
     }  # fmt: skip
     output = run(
         *sourced, sys.executable, prefix / "lib/muav_mec/muav-mec", *EVALUATE, cwd="/", PYTHONPATH=""
