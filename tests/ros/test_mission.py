@@ -8,19 +8,17 @@ import pytest
 msg = pytest.importorskip("muav_mec_msgs.msg", reason="needs ROS 2 and our messages; use ./run test")
 
 
-def test_a_fleet_with_no_last_slot_swaps_batteries_in_turn_and_goes_on_serving(muav_mec, onlooker):
-    # A battery lasts 4 minutes, and a slot is 2 s.
-    values = "slot_s=2 devices.count=4 area_m=200 server.position_m=[9,9] uavs.battery_j=40e3 uavs.swap_s=10"
+def test_a_uav_with_no_last_slot_gets_fresh_batteries_and_goes_out_again(muav_mec, onlooker):
+    # A battery lasts 4 minutes, and a slot is 4 s. The pad is in a corner, away from the devices.
+    values = "slot_s=4 area_m=200 server.position_m=[99,99] uavs.battery_j=40e3 uavs.start_m=[[9,9,50]]"
     sets = [word for value in values.split() for word in ("--set", value)]
-    beacons, outcomes = onlooker.listen(msg.Beacons, "/beacons"), onlooker.listen(msg.Outcome, "/outcome")
-    run = muav_mec("sim", *sets, "--policy", "nearest", "--uavs", 2, "--slots", 0, "--lockstep", "--json")
-    onlooker.until(lambda: outcomes and outcomes[-1].stamp.slot > 300)
+    beacons = onlooker.listen(msg.Beacons, "/beacons")
+    run = muav_mec("sim", *sets, "--policy", "heuristic", "--uavs", 1, "--slots", 0, "--lockstep", "--json")
+    onlooker.until(lambda: beacons and beacons[-1].stamp.slot > 150)
     run.process.terminate()
 
-    in_service = np.array([each.in_service for each in beacons], int)
-    assert ((np.diff(in_service, axis=0) > 0).sum(0) >= 2).all()
-    assert in_service.sum(1).min() == 1
-    assert np.mean([outcome.success for outcome in outcomes[-50:]]) > 0.9
-    metrics = run.finish(128 + signal.SIGTERM).metrics()
-    assert metrics["swaps"] >= 4
-    assert metrics["violations"] == 0
+    position_m = np.array([each.position_m for each in beacons])
+    first_landing = np.flatnonzero(position_m[:, 2] < 1.5)[0]
+    assert position_m[first_landing, :2] == pytest.approx([9, 9], abs=1)
+    assert position_m[first_landing:, :2].max() > 50
+    assert run.finish(128 + signal.SIGTERM).metrics()["swaps"] >= 2

@@ -100,7 +100,8 @@ def test_spare_packs_are_those_on_the_chargers_at_the_busiest_time(charge_s, spa
 
 
 @pytest.mark.parametrize("battery_j", [1e3, 2.0])
-def test_a_sample_agrees_with_the_mission_played_in_full(battery_j):
+def test_a_sample_agrees_with_the_mission_played_in_full(battery_j, monkeypatch):
+    monkeypatch.setattr("muav_mec.study.mission_sample._SLOTS", 500)  # So that its slots are stretched.
     scenario = small(
         "slot_s=0.5", "uavs.count=2", "tasks.bits=[100e3,300e3]", f"devices.battery_j={battery_j}"
     )
@@ -110,7 +111,7 @@ def test_a_sample_agrees_with_the_mission_played_in_full(battery_j):
     sample = Player(0, 0.7, lambda _, slots: played.append(slots)).play(scenario, "heuristic", 1)
 
     needs = mission.needs()
-    assert sum(played) < whole.slots / 2
+    assert sum(played) < whole.slots / 4
     assert sample.success_rate == pytest.approx(success, abs=0.02)
     # Each UAV flies 85% of its battery, and is then down for 40 s.
     assert needs.swaps == pytest.approx(2 * 0.7 * 3600 / (0.85 * 60e3 / HOVER_W + 40), abs=2)
