@@ -120,7 +120,7 @@ def test_a_sample_agrees_with_the_mission_played_in_full(battery_j, monkeypatch)
 
 
 def run(cli, command, values, *words):
-    common = "slot_s=2 devices.count=6 area_m=300 uavs.battery_j=40e3 uavs.swap_s=20 uavs.charge_s=300"
+    common = "slot_s=4 devices.count=6 area_m=300 uavs.battery_j=40e3 uavs.swap_s=20 uavs.charge_s=300"
     sets = [
         word for value in f"{common} server.position_m=[9,9] {values}".split() for word in ("--set", value)
     ]
