@@ -116,6 +116,8 @@ def as_launch_arguments(message: str, kind: type[Options]) -> str:
     def reword(found: re.Match[str]) -> str:
         if not (field := kind.model_fields.get(name := found[1].replace("-", "_"))):
             return found[0]
-        return f"{name}:=true{found[2]}" if field.annotation is bool else f"{name}:="
+        if field.annotation is bool:
+            return f"{name}:=true{found[2]}"
+        return f"{name}:=" if found[2] else name
 
     return re.sub(r"(?<!\S)--([a-z][a-z-]*)( ?)", reword, message)

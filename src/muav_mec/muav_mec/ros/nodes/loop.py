@@ -36,7 +36,6 @@ class Loop:
                 # Staying in the executor from one message to the next saves a tenth of a slot.
                 executor.spin_until_future_complete(self._alarm, timeout_s)
                 self._wakes_s = -math.inf
-        gc.unfreeze()  # Or torch's libraries would report at exit that their objects have leaked.
 
     def _wake_by(self, due_s: float) -> None:
         if due_s < self._wakes_s:

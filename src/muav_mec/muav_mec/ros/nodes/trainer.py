@@ -1,5 +1,6 @@
 """Runs the training of `muav-mec train`, publishes its progress, and exports the policy."""
 
+import gc
 import os
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
@@ -33,6 +34,7 @@ class TrainerNode(BaseNode[TrainerParameters]):
         training = ThreadPoolExecutor().submit(self._train, stop)
         training.add_done_callback(lambda _: setattr(self, "done", True))
         super().spin(stop)
+        gc.unfreeze()  # Or torch's libraries would report at exit that their objects have leaked.
         finished, _ = wait([training], _STOP_WAIT_S)
         if finished and (policy := training.result()):
             self._latest.policy = str(policy)
