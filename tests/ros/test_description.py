@@ -2,14 +2,19 @@
 
 import importlib.util
 import os
+import runpy
 import signal
 import subprocess
 import sys
+from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
 from muav_mec.cli.main import main
+from muav_mec.config.fleet_file import load_fleet
 from muav_mec.errors import InputError
+from muav_mec.resources import CONFIG_DIR
 from muav_mec.ros.bringup.isolation import isolated_environment
 from muav_mec.ros.bringup.options import (
     SimOptions,
@@ -26,6 +31,7 @@ from muav_mec.ros.bringup.parameters import (
     TrainerTuning,
     VisualizerTuning,
 )
+from muav_mec.ros.bringup.permissions import policy_xml
 from muav_mec.ros.bringup.program import Sequel
 from muav_mec.ros.bringup.simulation import describe_sim
 from muav_mec.ros.bringup.training import describe_training
@@ -77,6 +83,25 @@ def test_however_a_viewer_ends_the_run_goes_on(desktop, status):
     assert programs["visualizer"].after(status)[0] in (Sequel.CARRY_ON, Sequel.RESTART)
 
 
+def test_with_keys_rviz_may_hear_its_topics_and_its_displays_default_and_say_nothing_to_the_fleet():
+    policy = policy_xml(load_fleet(CONFIG_DIR / "fleets" / "example.yaml"), "a")
+    rviz = ElementTree.fromstring(policy).find(".//enclave[@path='/rviz']//profile")
+
+    def allowed(verb):
+        return {name.text for name in rviz.iterfind(f"*[@{verb}]/*")}
+
+    assert {"/a/markers", "/a/visualization_marker_array", "/a/clock", "/tf"} <= allowed("subscribe")
+    assert allowed("publish") | allowed("request") == {"/rosout", "/parameter_events"}
+
+
+def test_colcon_on_humble_points_to_the_docker_image(monkeypatch):
+    pytest.importorskip("setuptools")
+    monkeypatch.setattr(sys, "version_info", (3, 10, 12))
+
+    with pytest.raises(SystemExit, match="Humble or JetPack 6, use the Docker image"):
+        runpy.run_path(str(Path(__file__).parents[2] / "src" / "muav_mec" / "setup.py"))
+
+
 def test_rviz_takes_the_users_own_configuration(desktop, tmp_path):
     (own := tmp_path / "own.rviz").touch()
 
@@ -92,10 +117,10 @@ def test_a_namespace_goes_inside_the_parents_unless_it_is_the_parents(pushed, gi
 
 
 def test_advice_under_a_launch_names_launch_arguments():
-    advice = "try --policy heuristic, --params-file a--set.yaml or --lockstep; not --unknown 1"
+    advice = "with --set: try --policy heuristic, --params-file a--set.yaml or --lockstep; not --unknown 1"
 
     assert as_launch_arguments(advice, SimOptions) == (
-        "try policy:=heuristic, params_file:=a--set.yaml or lockstep:=true; not --unknown 1"
+        "with set: try policy:=heuristic, params_file:=a--set.yaml or lockstep:=true; not --unknown 1"
     )
 
 

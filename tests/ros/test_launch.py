@@ -206,3 +206,17 @@ def test_the_training_launch_exports_a_policy(launch, tmp_path, write_yaml):
     launch("train.launch.py", f"scenario:={scenario}", "steps:=2", f"out:={tmp_path / 'out'}").finish()
 
     assert (tmp_path / "out" / "policy.onnx").is_file()
+
+
+def test_a_bag_has_every_slot_and_plays_them_again(launch, spawn, onlooker, tmp_path):
+    pytest.importorskip("rosbag2_py")
+    bag, quiet = tmp_path / "bag", ("markers:=false", "policy:=prior", "uavs:=1")
+    launch("sim.launch.py", *quiet, "slots:=30", "lockstep:=true", f"record:={bag}").finish()
+    played = []
+    onlooker.node.create_subscription(msg.Outcome, "/outcome", played.append, 100)
+
+    player = spawn("ros2", "bag", "play", bag, "--delay", 2, "--wait-for-all-acked", 0)
+    onlooker.until(lambda: len(played) >= 30)
+
+    assert [outcome.stamp.slot for outcome in played] == list(range(30))
+    player.finish()
