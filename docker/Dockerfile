@@ -12,7 +12,9 @@ WORKDIR /workspace
 
 COPY requirements requirements
 ENV PIP_NO_CACHE_DIR=1 PIP_NO_DEPS=1 PIP_ONLY_BINARY=:all:
-RUN python3 -m pip install --target /opt/python/flight -r requirements/core.txt -r requirements/ros.txt \
+# For the base image's Python 3.12, and not that of .python-version: its rclpy is built for no other.
+RUN python3 -m pip install \
+    --target /opt/python/flight -r requirements/core.txt -r requirements/ros.txt -r requirements/serve.txt \
     && python3 -m pip install --target /opt/python/plot -r requirements/plot.txt
 
 COPY . .

@@ -31,11 +31,10 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- Ubuntu 24.04 lacks onnxruntime, a recent Numba and fastkml, pydantic 2 and pymavlink: see docs/install.md. -->
+  <!-- What Ubuntu 24.04 lacks, or has too old, comes from pip: see docs/install.md. -->
   <exec_depend>python3-filelock</exec_depend>
   <exec_depend>python3-gpxpy</exec_depend>
   <exec_depend>python3-lxml</exec_depend>
-  <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-openpyxl</exec_depend>
   <exec_depend>python3-pymap3d</exec_depend>

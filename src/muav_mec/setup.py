@@ -5,7 +5,7 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
-if sys.version_info < (3, 11):  # noqa: UP036 - colcon runs this file with whatever Python its ROS 2 has.
+if sys.version_info < (3, 12):  # noqa: UP036 - colcon runs this file with whatever Python its ROS 2 has.
     sys.exit("muav_mec needs ROS 2 Jazzy. On Humble or JetPack 6, use the Docker image: see docs/docker.md.")
 
 PACKAGE = "muav_mec"

@@ -48,4 +48,4 @@ def test_the_companion_gets_only_the_locks_that_flying_needs():
     copied = re.findall(r"COPY --from=build (\S+)", STAGES["companion"])
     locks = "".join(files for target, files in installs.items() if target.startswith(tuple(copied)))
 
-    assert re.findall(r"requirements/(\S+)\.txt", locks) == ["core", "ros"]
+    assert re.findall(r"requirements/(\S+)\.txt", locks) == ["core", "ros", "serve"]
