@@ -21,7 +21,9 @@ from vehicle import Vehicle, fleet_of  # noqa: E402
 
 from muav_mec.flight.rehearsal.stage import in_real_time  # noqa: E402
 from muav_mec.resources import CONFIG_DIR  # noqa: E402
+from muav_mec.ros.bringup.rehearsal import is_up  # noqa: E402
 from muav_mec.ros.nodes.base import KEPT, LOSSY  # noqa: E402
+from muav_mec.ros.nodes.operator import Report  # noqa: E402
 
 OPEN = ("--open", "--discovery", "localhost")
 
@@ -117,6 +119,18 @@ def test_a_rehearsal_flies_from_take_off_to_landing_and_uses_no_link_of_the_flee
     vehicle.step(0.1)
     vehicle.close()
     assert vehicle.heard == []
+
+
+@pytest.mark.parametrize(
+    ("message", "is_ready"),
+    [
+        ("waits for the first tasks", False),
+        ("outage: it lost its tasks, and holds until the next order; no tasks are coming", False),
+        ("outage: it lost its tasks, and holds until the next order", True),
+    ],
+)
+def test_a_rehearsal_goes_on_once_the_tasks_are_back_though_the_outage_is_still_shown(message, is_ready):
+    assert is_up(Report(False, message, {"z_m": "25.0"}, 0)) == is_ready
 
 
 def test_the_velocity_in_a_grant_never_reaches_a_vehicle(

@@ -24,12 +24,18 @@ from muav_mec.ros.bringup.isolation import isolated_environment
 from muav_mec.ros.bringup.options import GroundOptions, UavOptions
 from muav_mec.ros.bringup.program import Program, Role
 from muav_mec.ros.bringup.supervisor import end, start
-from muav_mec.ros.nodes.operator import Operator, operating
+from muav_mec.ros.nodes.operator import Operator, Report, operating
 from muav_mec.ros.protocol import topics
 
 _START_S = 180.0
 _ANSWER_S = 20.0
 _NETWORK = {"open": "true", "discovery": "localhost"}
+
+
+def is_up(report: Report | None) -> bool:
+    """Whether a UAV has its position and its tasks. The alarm of an earlier outage may still be shown."""
+    lacks = ("waits for the first tasks", "no tasks are coming")
+    return bool(report and "z_m" in report.values and not any(words in report.message for words in lacks))
 
 
 class LiveStage(Stage):
@@ -126,13 +132,10 @@ class LiveStage(Stage):
         self._launch(*describe_ground(GroundOptions.model_validate(values), self._folder / "report.json"))
 
     def _wait_for_nodes(self, uavs: Sequence[int]) -> None:
-        def is_up(uav: int) -> bool:
-            report = self._operator.reports.get(topics.uav_name(uav))
-            return bool(report and "z_m" in report.values and "tasks" not in report.message)
-
+        reports, names = self._operator.reports, [topics.uav_name(uav) for uav in uavs]
         self.wait(0.2)  # For the last words of a node that was killed.
-        self._operator.reports.clear()
-        self.wait_for("the nodes", lambda: all(map(is_up, uavs)), _START_S)
+        reports.clear()
+        self.wait_for("the nodes", lambda: all(is_up(reports.get(name)) for name in names), _START_S)
 
     def _write(self, name: str, changes: Mapping[str, Any]) -> str:
         (path := self._folder / f"{name}.yaml").write_text(
