@@ -62,14 +62,15 @@ def run(args: argparse.Namespace) -> int:
     for uav in [*map(str, args.id or []), *[args.argument] * (args.action == "clear")]:
         if uav not in map(str, all_uavs):
             raise InputError(f"{args.fleet}: has no UAV {uav}; give 0 to {all_uavs[-1]}")
-    variables = flying.options_from(FieldOptions, args).environment()
+    options = flying.options_from(FieldOptions, args)
+    variables = options.environment()
     flying.require_ros()
     prove_security(variables, OPERATOR)
     os.environ |= variables
 
     from muav_mec.ros.nodes.operator import operating
 
-    with operating(sorted(set(args.id or all_uavs)), args.wait) as operator:
+    with operating(sorted(set(args.id or all_uavs)), args.wait, options.namespace) as operator:
         match args.action:
             case "status" if args.watch:
                 _watch(operator)

@@ -152,12 +152,10 @@ class Operator:
             return "".join(filter(str.isprintable, words))
 
         for status in report.status:
-            values = {text(item.key): text(item.value) for item in status.values}
-            name, is_ok = (
-                text(status.name).strip("/").removesuffix("/uav"),
-                status.level == DiagnosticStatus.OK,
-            )
-            self.reports[name] = Report(is_ok, text(status.message), values, time.monotonic())
+            if name := topics.member(self._node.get_namespace(), status.name):
+                values = {text(item.key): text(item.value) for item in status.values}
+                is_ok = status.level == DiagnosticStatus.OK
+                self.reports[name] = Report(is_ok, text(status.message), values, time.monotonic())
 
     def _client(self, kind: Any, service: str) -> Any:
         if service not in self._clients:
@@ -189,12 +187,12 @@ class Operator:
 
 
 @contextmanager
-def operating(uavs: Sequence[int], patience_s: float) -> Iterator[Operator]:
+def operating(uavs: Sequence[int], patience_s: float, namespace: str = "") -> Iterator[Operator]:
     rclpy.init(
         args=["--ros-args", "--enclave", f"/{OPERATOR}"], signal_handler_options=SignalHandlerOptions.NO
     )
     try:
-        node, executor = Node(OPERATOR), SingleThreadedExecutor()
+        node, executor = Node(OPERATOR, namespace=topics.absolute(namespace)), SingleThreadedExecutor()
         executor.add_node(node)
         yield Operator(node, executor, uavs, patience_s)
         executor.shutdown()
