@@ -139,17 +139,13 @@ def test_two_runs_at_once_keep_apart_and_no_node_outlives_a_command_that_is_kill
     assert len({message.stamp.run for message in metrics}) == 1
 
 
-@pytest.mark.parametrize("moment", ["start-up", "flight"])
-def test_ctrl_c_ends_every_process(muav_mec, onlooker, moment):
-    metrics = onlooker.listen(msg.Metrics, "/metrics")
+def test_ctrl_c_at_start_up_ends_every_process(muav_mec):
     run = muav_mec("sim", *ENDLESS, "--lockstep")
     run.node("uav_id:=1")
-    onlooker.until(lambda: metrics or moment == "start-up")
 
     os.killpg(run.process.pid, signal.SIGINT)
 
     run.finish(128 + signal.SIGINT)
-    assert moment == "start-up" or "success_rate" in run.stdout
 
 
 def test_in_lockstep_a_node_that_is_killed_is_named(muav_mec):

@@ -87,7 +87,7 @@ def main() -> int:
         print(f"{name}: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     finally:
-        rclpy.try_shutdown()
+        rclpy.utilities.try_shutdown()
     if node.starts_again and not stop.received:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # As at the first start.
         os.execv(sys.executable, sys.orig_argv)

@@ -89,5 +89,8 @@ def check_policy(config: RunConfig, name: str = "") -> Policy:
 
 
 def tunings_of(options: SimOptions | GroundOptions) -> dict[str, dict[str, Any]]:
-    kinds = {"simulator": SimulatorTuning, "ground_server": ServerTuning, "visualizer": VisualizerTuning}
-    return read_tunings(options.params_file, kinds, options.namespace)
+    return read_tunings(
+        options.params_file,
+        {"simulator": SimulatorTuning, "ground_server": ServerTuning, "visualizer": VisualizerTuning},
+        options.namespace,
+    )

@@ -49,7 +49,8 @@ class Layout:
         self._ceiling = scenario.uavs.altitude_m[1] / self.unit_m
 
     def at(self, east: float, north: float, up: float = 0.0) -> Array:
-        return np.array([east, north, up], float) * self.unit_m
+        point_m: Array = np.array([east, north, up], float) * self.unit_m
+        return point_m
 
     def in_heading(self, above: float) -> Array:
         """The middle of a line of text, above all that flies."""
