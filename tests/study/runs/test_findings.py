@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from muav_mec.study.runs import figures
+from muav_mec.study.runs.drawing import compose
 from muav_mec.study.runs.figures import over_training
 from muav_mec.study.runs.findings import gather
 from muav_mec.study.runs.grid import Case, make_grid
@@ -37,7 +38,7 @@ def test_a_band_is_students_interval_over_the_seeds_at_equal_budgets(studied):
     np.testing.assert_allclose(mean, 0.1 + 0.05 * spent)
     np.testing.assert_allclose(ci95, T_TWO_DEGREES * 0.01 * spent / np.sqrt(3), atol=1e-4)
 
-    (axes,) = over_training(study, findings, "success_rate").axes
+    (axes,) = compose(over_training(study, findings, "success_rate")).axes
     assert {line.get_label(): line.get_ydata()[-1] for line in axes.lines} == pytest.approx(
         {"ppo": 0.6, "ceiling": 0.9}
     )

@@ -18,7 +18,7 @@ from muav_mec.learning.randomisation import draw_scenario, scaled_batch
 from muav_mec.learning.storage.checkpoint import Checkpoint, Weights, actor_from, restore, snapshot
 from muav_mec.learning.storage.replay import Transitions, play_round
 from muav_mec.learning.torch_policy import TorchPolicy
-from muav_mec.learning.validation import mean_objective, selection_score, validate_policy, validation_cases
+from muav_mec.learning.validation import selection_score, validate_policy, validation_cases
 from muav_mec.model.luck import Purpose, episode_seeds
 
 _START, _PLAY, _UPDATE = range(3)
@@ -88,12 +88,14 @@ class Trainer:
     def validate(self) -> dict[str, float]:
         """Score the actor on episodes that are never trained on, and keep it if it is the best so far."""
         checkpoint, actor = self.checkpoint, self._learner.actor
-        settings, seed, scores = self._job.settings, self._job.seed, []
-        for scenario, episodes in validation_cases(self._job.scenario, settings):
-            trial = scenario, lambda each, _: TorchPolicy(each, actor), seed, self._tick, episodes
-            scores.append(validate_policy(*trial))
-            if not settings.objective.is_success_alone:
-                scores[-1]["objective"] = mean_objective(settings.objective, *trial)
+        settings, seed = self._job.settings, self._job.seed
+        objective = None if settings.objective.is_success_alone else settings.objective
+        scores = [
+            validate_policy(
+                case, lambda each, _: TorchPolicy(each, actor), seed, self._tick, episodes, objective
+            )
+            for case, episodes in validation_cases(self._job.scenario, settings)
+        ]
         metrics = {name: float(np.mean([each[name] for each in scores])) for name in scores[0]}
         score = selection_score(metrics, settings.network)
         if score >= checkpoint.best_score:

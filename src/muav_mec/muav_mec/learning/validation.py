@@ -8,11 +8,10 @@ import numpy as np
 from muav_mec.config.scenario import Scenario
 from muav_mec.learning.randomisation import compress, from_mix, scaled_batch
 from muav_mec.learning.settings import Settings
-from muav_mec.model.luck import Purpose, Seeds, episode_seeds
-from muav_mec.policy.base import Policy
+from muav_mec.model.luck import Purpose
+from muav_mec.model.records import Outcome, State
 from muav_mec.policy.objective import Objective
 from muav_mec.study.evaluation import PolicySource, evaluate
-from muav_mec.study.rollout import Rollout
 
 _EPISODES, _SLOTS = 48, 80
 _MIXED_SCENARIOS, _MIXED_EPISODES = 32, 4
@@ -32,35 +31,21 @@ def validate_policy(
     seed: int,
     tick: Callable[[], None] = lambda: None,
     episodes: int = _EPISODES,
+    objective: Objective | None = None,
 ) -> dict[str, float]:
-    """Success, Jain's index, the worst device, and the reward of a slot."""
-    scenario = compress(scenario, _SLOTS)
+    """Success, Jain's index, the worst device, the reward of a slot, and a device's mean `objective`."""
+    scenario, objectives = compress(scenario, _SLOTS), []
+
+    def note(state: State, outcome: Outcome) -> None:
+        tick()
+        if objective:
+            objectives.append(objective.rewards(scenario, state, outcome).mean())
+
     episodes = scaled_batch(episodes, scenario)
-    scores = evaluate(scenario, policy, episodes, seed, on_slots=lambda _: tick(), purpose=Purpose.VALIDATION)
+    scores = evaluate(scenario, policy, episodes, seed, on_outcome=note, purpose=Purpose.VALIDATION)
     metrics = {name: float(values.mean()) for name, values in scores.per_episode.items()}
     metrics["reward"] /= scenario.slots
-    return metrics
-
-
-def mean_objective(
-    objective: Objective,
-    scenario: Scenario,
-    policy: Callable[[Scenario, Seeds], Policy],
-    seed: int,
-    tick: Callable[[], None],
-    episodes: int,
-) -> float:
-    """A device's mean reward in a slot, on the episodes of `validate_policy`."""
-    scenario = compress(scenario, _SLOTS)
-    seeds = episode_seeds(seed, scaled_batch(episodes, scenario), Purpose.VALIDATION)
-    player, rewards = policy(scenario, seeds), []
-    rollout = Rollout(scenario, seeds, leases=player.uses_leases, safety=True)
-    while not rollout.done:
-        tick()
-        proposal = player.decide(state := rollout.state)
-        outcome = rollout.step(player.grant(state, proposal), proposal.bid)
-        rewards.append(objective.rewards(scenario, state, outcome).mean())
-    return float(np.mean(rewards))
+    return metrics | ({"objective": float(np.mean(objectives))} if objective else {})
 
 
 def selection_score(metrics: Mapping[str, float], network: str) -> float:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.luck import Purpose, Seeds, episode_seeds
+from muav_mec.model.records import Outcome, State
 from muav_mec.policy.base import Policy
 from muav_mec.policy.catalog import load_policy
 from muav_mec.study.metrics import MetricsAccumulator
@@ -40,6 +41,7 @@ def evaluate(
     trace: Trace | None = None,
     mission: "Mission | None" = None,
     on_slots: Callable[[int], object] = lambda count: None,
+    on_outcome: Callable[[State, Outcome], object] = lambda state, outcome: None,
     purpose: Purpose = Purpose.EVALUATION,
 ) -> MetricsAccumulator:
     """Play episodes 0 to `episodes` - 1 of `seed`; `on_slots` is told of the slots as they are played.
@@ -60,6 +62,7 @@ def evaluate(
                 trace.add(truth, outcome, part)
             if mission:
                 mission.add(state, outcome, rollout, part)
+            on_outcome(state, outcome)
             on_slots(len(seeds))
         metrics.add_by_device(outcome)
     return metrics

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from muav_mec.learning.settings import network_kind
@@ -39,17 +38,13 @@ def write_figures(study: Study, findings: Findings, out: Path) -> list[Path]:
     return paths
 
 
-def over_training(study: Study, findings: Findings, metric: str) -> Figure:
-    return compose(_over_training(study, findings, metric))
-
-
 def _plain(name: str) -> str:
     return re.sub(r"\W", "_", name)
 
 
 def _figures(study: Study, findings: Findings) -> Iterator[tuple[str, _Rows]]:
     for name, metric in _CURVES.items():
-        yield name, _over_training(study, findings, metric)
+        yield name, over_training(study, findings, metric)
     for sweep in study.sweeps:
         tables = {scenario: swept(findings, scenario, sweep.key) for scenario in study.scenarios}
         yield f"sweep_{sweep.key}", [_over_values(study, sweep, *each) for each in tables.items()]
@@ -58,7 +53,7 @@ def _figures(study: Study, findings: Findings) -> Iterator[tuple[str, _Rows]]:
             yield f"energy_{sweep.key}", [[Panel(name, name, partial(draw, tables[name])) for name in tables]]
 
 
-def _over_training(study: Study, findings: Findings, metric: str) -> _Rows:
+def over_training(study: Study, findings: Findings, metric: str) -> _Rows:
     """A row for each kind of network, and a column for each scenario."""
 
     def draw(scenario: str, network: str, axes: Axes) -> None:
