@@ -31,7 +31,7 @@ from muav_mec.ros.bringup.testbed import Testbed
 from muav_mec.serving.experiment import Experiment
 from muav_mec.serving.keys import make_keys
 from muav_mec.serving.load import Arrival
-from muav_mec.serving.prediction import at_load, draw_arrivals
+from muav_mec.serving.prediction import at_load, draw_arrivals, successes
 from muav_mec.study.evaluation import evaluate
 
 FLEET = CONFIG_DIR / "fleets" / "testbed.yaml"
@@ -190,9 +190,21 @@ def light(args):
 def greedy(args):
     """1 min: half the capacity, and one device that alone offers more than five times all of it"""
     flood = [Arrival(step / 100, 0, 20 * 1024, 0.7) for step in range(3000)]
-    _, records = run(0.5, 30, args.seed, extra=flood)
+    metrics, records = run(0.5, 30, args.seed, extra=flood)
     its, others = ([each for each in records if (each[0].device == 0) == is_its] for is_its in (True, False))
-    show("a greedy device", {"its_success_rate": success_rate(its), "the_others": success_rate(others)})
+    tasks = [task for task, _ in records]
+    predicted = successes(SCENARIO, SERVING, "heuristic", tasks, args.seed)[
+        [task.device > 0 for task in tasks]
+    ]
+    show(
+        "a greedy device",
+        {
+            "its_success_rate": success_rate(its),
+            "the_others": success_rate(others),
+            "predicted_for_them": float(predicted.mean()),
+            "send_lag_p99_s": metrics["send_lag_p99_s"],
+        },
+    )
     target("the others keep 0.9 of their tasks", success_rate(others) >= 0.9)
 
 
@@ -224,7 +236,7 @@ def kills(args):
         }
         show(f"success with {name} killed", rates)
         target("service goes on", success_rate(parts[-1]) >= 0.9)
-    show("all four", {"tasks": len(records), "left_waiting": left_waiting(records)})
+    show("all four", metrics | {"left_waiting": left_waiting(records)})
     target("an answer or a closed connection by each deadline", not left_waiting(records))
     target("results equal those of a direct call", not metrics["wrong_results"])
 
