@@ -15,6 +15,7 @@ msg = pytest.importorskip("muav_mec_msgs.msg", reason="needs ROS 2 and our messa
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus  # noqa: E402
 from lifecycle_msgs.msg import Transition  # noqa: E402
 from lifecycle_msgs.srv import ChangeState  # noqa: E402
+from vehicle import fleet_of  # noqa: E402
 from visualization_msgs.msg import MarkerArray  # noqa: E402
 
 PACKAGE = Path(__file__).resolve().parents[2] / "src" / "muav_mec"
@@ -99,6 +100,26 @@ def test_the_picture_is_sent_again_when_nothing_moves_and_has_only_its_own_fleet
     assert alarms() == ["uav_0: fence: outside"]
     node.process.terminate()
     node.finish()
+
+
+def test_the_operator_of_one_fleet_hears_no_other(muav_mec, onlooker, write_yaml, domain):
+    file = write_yaml("fleet.yaml", fleet_of(None, ros_domain_id=domain))
+    reports = onlooker.node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+    statuses = [
+        DiagnosticStatus(name=f"{fleet}/{node}", message=message)
+        for fleet, message in (("/a", "ours"), ("/b", "another's"), ("", "another's"))
+        for node in ("ground_server", "uav_0/uav")
+    ]
+
+    run = muav_mec(
+        "operate", "status", "--fleet", file, "--open", "--discovery", "localhost", "--namespace", "a"
+    )
+    onlooker.until(
+        lambda: reports.publish(DiagnosticArray(status=statuses)) or run.process.poll() is not None
+    )
+
+    lines = run.finish().stdout.splitlines()
+    assert [line.split()[1:3] for line in lines] == [["ground_server", "ours"], ["uav_0", "ours"]]
 
 
 def test_colcon_test_finds_these_tests_and_their_fixtures():
