@@ -1,6 +1,7 @@
 """The launch files, built by colcon and started by `ros2 launch`."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -79,11 +80,15 @@ def test_two_included_fleets_share_a_graph_obey_their_parent_and_end_only_themse
     commits, tf = onlooker.listen(msg.Offer, "/b/uav_0/offer"), onlooker.listen(TFMessage, "/tf")
     run = parent(
         f"""DeclareLaunchArgument("params_file", default_value="{file}"),
-        fleet(PushRosNamespace("a"), SetParameter("seed", 5), slots="20", policy="prior"),
+        fleet(PushRosNamespace("a"), SetParameter("seed", 5), slots="0", policy="prior"),
         fleet(PushRosNamespace("b"), SetRemap("metrics", "score"), SetRemap("snapshot", "view"),
               SetRemap("/b/uav_0/commit", "/b/uav_0/offer"), slots="0", policy="prior")"""
     )
-    onlooker.until(lambda: "] slots 20\n" in run.stdout and lasting)
+    # The first fleet lasts until its frames have come, as nothing waits for a visualizer to draw.
+    onlooker.until(lambda: len({message.transforms[0].header.frame_id for message in tf}) == 2)
+    onlooker.until(lambda: len(brief) > 20 and lasting)
+    (simulator,) = (pid for pid, line in run.processes().items() if re.search("simulator.*__ns:=/a", line))
+    os.kill(simulator, signal.SIGTERM)
     onlooker.until(lambda: not any("__ns:=/a" in line for line in run.processes().values()))
 
     os.kill(run.node("__ns:=/b/uav_0"), signal.SIGKILL)
@@ -91,7 +96,7 @@ def test_two_included_fleets_share_a_graph_obey_their_parent_and_end_only_themse
     slot = lasting[-1].stamp.slot + 25
     onlooker.until(lambda: commits and commits[-1].stamp.slot > slot)
 
-    assert [message.stamp.slot for message in brief] == list(range(20))
+    assert [message.stamp.slot for message in brief[:20]] == list(range(20))
     assert {(each.header.frame_id, each.child_frame_id) for message in tf for each in message.transforms} == {
         ("a/map", "a/uav_0/base_link"),
         ("b/map", "b/uav_0/base_link"),
