@@ -71,7 +71,7 @@ _INTERRUPTED = 130  # What a shell reports for Ctrl-C.
 def main(argv: Sequence[str] | None = None) -> int:
     # Our matrices are small: BLAS threads would only spin. This must precede NumPy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    atexit.register(gc.freeze)  # Or Python would spend 0.2 s on collecting Numba's objects as it exits.
+    atexit.register(_spare_the_last_collection)
     parser = argparse.ArgumentParser(prog="muav-mec", description="Drones as flying edge servers.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in COMMANDS.items():
@@ -95,6 +95,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return _INTERRUPTED
+
+
+def _spare_the_last_collection() -> None:
+    """It takes 0.2 s over Numba's objects. Triton, which torch loads, would report its own as leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 def _require_extra(command: str) -> None:
