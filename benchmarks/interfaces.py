@@ -38,6 +38,11 @@ CASES = {
     "tenfold": Case(str(HERE / "scenarios" / "tenfold.yaml"), 30, 16, 4),
     "untuned": Case(str(HERE / "scenarios" / "untuned.yaml"), 5, 16, 50),
 }
+VARIANTS = {
+    "queues": ["tasks.deadline_s=[0.1, 0.4]", "tasks.arrival_probability=0.3"],
+    "motion": ["devices.motion={kind: waypoint, speed_mps: [2, 8]}"],
+    "a no-fly zone": ["safety.no_fly_m=[[[100, 100], [200, 100], [200, 200], [100, 200]]]"],
+}
 
 
 def write_inputs(case):
@@ -70,10 +75,14 @@ def rows_on_one_core(case):
     yield f"evaluate, {case.episodes} episodes", (*scoring, case.episodes)
     yield "evaluate --policy planner, 1 episode", (*scoring, 1, "--policy", "planner")
     yield "evaluate --trace, 1 episode", (*scoring, 1, "--trace", "trace.npz")
-    yield "plot", (*MUAV_MEC, "plot", "trace.npz")
+    yield "evaluate --why, 1 episode", (*scoring, 1, "--why")
+    for name, change in VARIANTS.items():
+        yield f"evaluate, 1 episode, {name}", (*scoring, 1, *(f"--set={each}" for each in change))
+    yield "plot, picture and page", (*MUAV_MEC, "plot", "trace.npz")
     yield "size, 2 episodes of 50 slots", (
         *MUAV_MEC, "size", *on, "--set", "slots=50", "--episodes", 2, "--max-uavs", 2 * case.uavs,
     )  # fmt: skip
+    yield "size --hours 4", (*MUAV_MEC, "size", *on, "--hours", 4, "--max-uavs", 2 * case.uavs)
     yield "train, 100 steps", (*MUAV_MEC, "train", *on, "--steps", 100, "--out", "run")
     yield "export", (*MUAV_MEC, "export", "run", "--out", "policy.onnx")
     yield "study, one run of 2 s", (*MUAV_MEC, "study", "study.yaml", "--jobs", 1, "--out", "study")
