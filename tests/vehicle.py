@@ -91,7 +91,7 @@ class Bench(Stage):
         self.goal_m, self.wishes, self.hung = np.array([220.0, 230.0, 30.0]), {}, set()
         self._has_ground_station, self._has_radio = True, [True] * len(vehicles)
         self._numbers, self._poses = itertools.count(1), {}
-        self.nodes = [Dispatcher(self.fleet, uav, folder) for uav in self.uavs]
+        self.nodes = [self._node(self.fleet, uav) for uav in self.uavs]
         self.wait(2.5)
 
     def controller(self, uav=0):
@@ -145,7 +145,7 @@ class Bench(Stage):
         self.wishes.pop(uav, None)
         if changes.pop("policy", None):
             self.wishes[uav] = (100, 0, 0)
-        self.nodes[uav] = Dispatcher(self._fleet(changes), uav, self._folder)
+        self.nodes[uav] = self._node(self._fleet(changes), uav)
         self.hung.remove(uav)
         self.wait(2.5)
 
@@ -160,6 +160,13 @@ class Bench(Stage):
         for node, craft in zip(self.nodes, self.crafts, strict=True):
             node.controller.let_go()
             craft.close()
+
+    def _node(self, fleet, uav):
+        """A thread opens its link in real time, which on a busy computer is seconds of the bench's."""
+        node = Dispatcher(fleet, uav, self._folder)
+        (link := node.controller.autopilot.link).open()
+        link._opener.join()
+        return node
 
     def _fleet(self, changes):
         (self._folder / "fleet.yaml").write_text(json.dumps(self._content | changes))

@@ -1,11 +1,14 @@
 """A rehearsal's acts on the bench. They are judged on the vehicles' true positions."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 pytest.importorskip("pymavlink")
 
 from muav_mec.flight.inspection import Inspection
+from muav_mec.flight.orders import Word
 from muav_mec.flight.rehearsal import plays
 from muav_mec.flight.rehearsal.script import perform
 
@@ -64,6 +67,25 @@ def test_failsafes_land_on_close_pads_in_turn_if_the_fleet_file_says_so(bench, i
     stage.wait_for("the landings", lambda: not any(craft.armed for craft in stage.crafts), 200)
 
     assert (stage.least.between_any_m > 10) == are_apart
+
+
+def test_a_vehicle_that_is_handed_back_is_seen_so_by_its_pilot_before_the_play_goes_on(bench):
+    """PX4 tells its pilot the mode once a second. One who still saw the old one never asked for it again."""
+    stage = bench("px4", tick_s=SLOW_S)
+    vehicle = stage.crafts[0]
+    vehicle.lift(150, 150, 25)
+    seen = SimpleNamespace(mode="pilot", on_ground=False, position_m=vehicle.position_m, close=vehicle.close)
+
+    def step(step_s):
+        vehicle.step(step_s)
+        seen.mode = vehicle.mode if stage.now_s > 9 else seen.mode
+
+    seen.step, stage.crafts = step, [seen]
+    stage.wait(0.5)
+
+    stage.demand(Word.RESUME, [0])
+
+    assert seen.mode == "steered"
 
 
 def test_an_act_fails_if_the_fence_is_crossed(bench):

@@ -134,8 +134,12 @@ class Stage(ABC):
         for uav, reply in self.order(word, uavs).items():
             if not reply.success:
                 raise RehearsalError(f"uav_{uav} did not {word}: {reply.text}")
-        if word is Word.HOME:  # A node hears its autopilot's heartbeat more often than the pilot does.
-            self.wait_for("the disarming", lambda: not any(self.crafts[uav].armed for uav in uavs))
+        crafts = [self.crafts[uav] for uav in uavs]
+        # A node hears its autopilot's heartbeat more often than the pilot does.
+        if word is Word.HOME:
+            self.wait_for("the disarming", lambda: not any(craft.armed for craft in crafts))
+        elif word is Word.RESUME:
+            self.wait_for("our mode", lambda: all(craft.mode == "steered" for craft in crafts))
 
     def fail_battery(self, uav: int, has_failed: bool = True) -> None:
         (self._failed.add if has_failed else self._failed.discard)(uav)
