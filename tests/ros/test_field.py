@@ -7,6 +7,7 @@ import os
 import re
 import signal
 from fnmatch import fnmatch
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -73,6 +74,8 @@ def test_vehicles_fly_the_policy_on_command_and_see_each_other_without_the_groun
             lambda: list(beacons[-1].position_m) == pytest.approx([60, 240, 30, 240, 240, 30], abs=0.05)
         )
         assert vehicles[0].setpoints == vehicles[1].setpoints == []
+        # A process that is killed could leave a lock there, on which a node would wait for a second.
+        assert "/dev/shm/fastrtps" not in Path(f"/proc/{uavs[0].node('uav_id:=0')}/maps").read_text()
 
         assert muav_mec("operate", "steer", *fleet).finish().stdout.splitlines() == [
             "ok    uav_0  steering in GUIDED",

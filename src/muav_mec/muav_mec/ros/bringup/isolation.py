@@ -12,6 +12,7 @@ from muav_mec.resources import CONFIG_DIR
 _LAST_DOMAIN = 232  # Beyond it the ports of DDS pass 65535.
 _DOMAINS_TRIED = 100  # From domain 102 to 214 those ports are also the kernel's to hand out.
 _LOOPBACK_PROFILE = str(CONFIG_DIR / "dds" / "loopback.xml")
+_UDP_PROFILE, _TRANSPORTS = str(CONFIG_DIR / "dds" / "loopback_udp.xml"), "FASTDDS_BUILTIN_TRANSPORTS"
 _RANGE, _PROFILE = "ROS_AUTOMATIC_DISCOVERY_RANGE", "FASTRTPS_DEFAULT_PROFILES_FILE"
 
 _claims: list[socket.socket] = []
@@ -28,28 +29,35 @@ def isolated_environment(discovery: str = "localhost", namespace: str = "") -> d
     return discovery_variables(domain, discovery)
 
 
-def discovery_variables(domain: int, discovery: str) -> dict[str, str]:
+def discovery_variables(domain: int, discovery: str, in_flight: bool = False) -> dict[str, str]:
+    """A flight shares no memory. A process that is killed while it holds one of Fast DDS's locks there stops
+    the others for a second, which is the whole of an autopilot's timeout.
+    """
     # The inherited range says nothing of the user's wish, since sourcing ROS 2 sets it to SUBNET.
     variables = {"ROS_DOMAIN_ID": str(domain), _RANGE: discovery.upper()}
     if discovery != "localhost":
-        return variables
+        return variables | ({_TRANSPORTS: os.environ.get(_TRANSPORTS) or "UDPv4"} if in_flight else {})
     variables |= {"ROS_STATIC_PEERS": "", "ROS_DISCOVERY_SERVER": ""}
     middleware = os.environ.get("RMW_IMPLEMENTATION") or "rmw_fastrtps_cpp"
     if not middleware.startswith("rmw_fastrtps"):
         return variables
+    profile = _UDP_PROFILE if in_flight else _LOOPBACK_PROFILE
     # For LOCALHOST, rmw_fastrtps adds a transport that listens on every interface, whatever a profile says.
     return variables | {
         "RMW_IMPLEMENTATION": middleware,
         _RANGE: "SYSTEM_DEFAULT",
-        _PROFILE: _LOOPBACK_PROFILE,
-        "FASTDDS_DEFAULT_PROFILES_FILE": _LOOPBACK_PROFILE,  # Its name in Fast DDS 3.
+        _PROFILE: profile,
+        "FASTDDS_DEFAULT_PROFILES_FILE": profile,  # Its name in Fast DDS 3.
         "SKIP_DEFAULT_XML_FILE": "1",  # A profile in the working folder would be read too.
     }
 
 
 def is_local() -> bool:
     """Whether this process is kept to the local host."""
-    return os.environ.get(_RANGE) == "LOCALHOST" or os.environ.get(_PROFILE) == _LOOPBACK_PROFILE
+    return os.environ.get(_RANGE) == "LOCALHOST" or os.environ.get(_PROFILE) in (
+        _LOOPBACK_PROFILE,
+        _UDP_PROFILE,
+    )
 
 
 @functools.cache

@@ -66,7 +66,8 @@ class FieldOptions(NetworkArguments, Options):
 
     def environment(self) -> dict[str, str]:
         domain = read_fleet_file(Path(self.fleet_file)).ros_domain_id
-        return discovery_variables(domain, self.discovery) | security_variables(self.keystore, self.open)
+        network = discovery_variables(domain, self.discovery, in_flight=True)
+        return network | security_variables(self.keystore, self.open)
 
     def enclave_arguments(self, name: str) -> list[str]:
         return ["--enclave", f"/{name}"]

@@ -20,7 +20,7 @@ from muav_mec.flight.rehearsal.simulators import ArduCopter, Px4, Simulated
 from muav_mec.flight.rehearsal.stage import RehearsalError, Stage, in_real_time, pads_of
 from muav_mec.flight.rehearsal.vehicle import Vehicle
 from muav_mec.ros.bringup.field import describe_ground, describe_uav
-from muav_mec.ros.bringup.isolation import isolated_environment
+from muav_mec.ros.bringup.isolation import discovery_variables, isolated_environment
 from muav_mec.ros.bringup.options import GroundOptions, UavOptions
 from muav_mec.ros.bringup.program import Program, Role
 from muav_mec.ros.bringup.supervisor import end, start
@@ -166,8 +166,8 @@ def rehearsing(
     """Whatever links the fleet file names, only simulated vehicles are reached, and only this computer."""
     fleet, crafts = load_fleet(path), list[Craft]()
     content, origin = portable(path), fleet.file.origin
-    os.environ |= isolated_environment() | {"ROS_SECURITY_ENABLE": "false"}
-    content["ros_domain_id"] = int(os.environ["ROS_DOMAIN_ID"])
+    content["ros_domain_id"] = domain = int(isolated_environment()["ROS_DOMAIN_ID"])
+    os.environ |= discovery_variables(domain, "localhost", in_flight=True) | {"ROS_SECURITY_ENABLE": "false"}
     with ExitStack() as stack:
         for uav, pad_m in enumerate(pads_of(fleet)):
             kind = fleet.autopilots[uav].kind if uav in fleet.autopilots else "ardupilot"
