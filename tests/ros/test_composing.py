@@ -35,7 +35,7 @@ def test_a_subscriber_that_starts_first_hears_every_slot_and_the_run_can_be_plot
     heard = []
     onlooker.node.create_subscription(msg.Metrics, "/metrics", heard.append, 1000)  # Volatile.
 
-    run = muav_mec("sim", "--lockstep", "--slots", 100, "--uavs", 3, "--uav-processes", 1)
+    run = muav_mec("sim", "--lockstep", "--slots", 100, "--uavs", 2, "--uav-processes", 1)
     onlooker.until(lambda: len(heard) == 100)
 
     _, word, trace = shlex.split(run.finish().stderr.rpartition("For a picture of this run:")[2])

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import rclpy
 from rclpy.parameter import Parameter
 
-# Two processes meet at once, but Fast DDS repeats what they missed of each other's topics after a second.
-_MEETING_S = 1.5
+# Two processes may meet at once, but often only at the other's next announcement, which comes every 3 s.
+_MEETING_S = 3.4
 
 
 @functools.cache
