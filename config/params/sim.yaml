@@ -4,6 +4,7 @@
 /**/simulator:
   ros__parameters:
     patience_s: 60.0  # The run fails if the first slot, or one in lock-step, takes longer than this.
+    discovery_s: 3.4  # Time before slot 0 in which to find the subscribers that started first.
     snapshot_hz: 10.0  # Pictures drawn in a second of wall time.
     window_slots: 500  # With no last slot, success rates cover so many of the latest.
 

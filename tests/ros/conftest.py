@@ -160,8 +160,14 @@ def spawn(domain, commands, tmp_path):
 
 
 @pytest.fixture
-def muav_mec(spawn):
-    return lambda *words: spawn(sys.executable, "-m", "muav_mec.cli.main", *words)
+def muav_mec(spawn, request, write_yaml):
+    def muav_mec(command, *words):
+        if command == "sim" and "onlooker" not in request.fixturenames:  # There is nobody to be found.
+            unwatched = write_yaml("unwatched.yaml", {"simulator": {"ros__parameters": {"discovery_s": 0}}})
+            words = ("--params-file", unwatched, *words)
+        return spawn(sys.executable, "-m", "muav_mec.cli.main", command, *words)
+
+    return muav_mec
 
 
 @pytest.fixture

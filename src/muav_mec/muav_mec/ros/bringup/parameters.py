@@ -77,6 +77,8 @@ class UavParameters(PolicyParameters):
 
 class SimulatorTuning(Section):
     patience_s: float = Field(60.0, gt=0, description="How long a slot may wait for every UAV.")
+    # Two processes may meet at once, but often only at the other's next announcement, which comes every 3 s.
+    discovery_s: float = Field(3.4, ge=0, le=60, description="Time to find subscribers before slot 0.")
     snapshot_hz: float = Field(10.0, gt=0, le=100, description="Snapshots in a second of wall time.")
     window_slots: int = Field(500, ge=1, le=100_000, description="Slots that an endless run's rates cover.")
 

@@ -8,9 +8,6 @@ from contextlib import contextmanager
 import rclpy
 from rclpy.parameter import Parameter
 
-# Two processes may meet at once, but often only at the other's next announcement, which comes every 3 s.
-_MEETING_S = 3.4
-
 
 @functools.cache
 def _joined_s() -> float:
@@ -18,8 +15,8 @@ def _joined_s() -> float:
     return time.monotonic()
 
 
-def has_met_the_graph() -> bool:
-    return time.monotonic() - _joined_s() > _MEETING_S
+def in_the_graph_s() -> float:
+    return time.monotonic() - _joined_s()
 
 
 @contextmanager

@@ -20,7 +20,7 @@ from muav_mec.ros.bringup.parameters import SimulatorParameters
 from muav_mec.ros.bringup.signals import StopSignals
 from muav_mec.ros.nodes.base import KEPT, LOSSY
 from muav_mec.ros.nodes.fleet_tracker import FleetTracker
-from muav_mec.ros.nodes.joining import has_met_the_graph
+from muav_mec.ros.nodes.joining import in_the_graph_s
 from muav_mec.ros.nodes.lifecycle import Health, ManagedNode
 from muav_mec.ros.nodes.progress import ProgressLine
 from muav_mec.ros.nodes.rolling_window import RollingWindow
@@ -224,7 +224,7 @@ class SimulatorNode(ManagedNode[SimulatorParameters]):
             audience = map(self.resolve_topic_name, self.settings.audience.split())  # With any remapping.
             unheard = [topic for topic in audience if not self.count_subscribers(topic)]
             awaited = [f"a subscriber to {topic}" for topic in unheard]
-            if not awaited and has_met_the_graph():
+            if not awaited and in_the_graph_s() >= self.settings.discovery_s:
                 self._open_slot()
         if awaited and time.monotonic() - self._opened_s > self.settings.patience_s:
             self.fail(
