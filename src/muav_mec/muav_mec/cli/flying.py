@@ -15,13 +15,13 @@ from muav_mec.config.arguments import options_of
 from muav_mec.errors import InputError
 
 if TYPE_CHECKING:
-    from muav_mec.ros.bringup.options import OptionsT
+    from muav_mec.ros.bringup.options import Options
     from muav_mec.ros.bringup.program import Program
 
 COUNT = common.whole_number(0, 2**31)  # The fleet file sets the real limit.
 
 
-def options_from(kind: "type[OptionsT]", args: argparse.Namespace) -> "OptionsT":
+def options_from[OptionsT: "Options"](kind: type[OptionsT], args: argparse.Namespace) -> OptionsT:
     from muav_mec.ros.bringup.options import parse_options
 
     values = {name: getattr(args, name) for name in options_of(kind)}
@@ -29,8 +29,8 @@ def options_from(kind: "type[OptionsT]", args: argparse.Namespace) -> "OptionsT"
     return parse_options(kind, values | repeated)
 
 
-def fly(
-    kind: "type[OptionsT]",
+def fly[OptionsT: "Options"](
+    kind: type[OptionsT],
     describe: "Callable[[OptionsT, Path], Sequence[Program]]",
     args: argparse.Namespace,
 ) -> int:

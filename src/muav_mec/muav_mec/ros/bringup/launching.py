@@ -24,13 +24,13 @@ from launch.logging import get_logger
 from launch_ros.actions import Node
 
 from muav_mec.errors import InputError
-from muav_mec.ros.bringup.options import OptionsT, as_launch_arguments, parse_options, under_parent
+from muav_mec.ros.bringup.options import Options, as_launch_arguments, parse_options, under_parent
 from muav_mec.ros.bringup.program import RESTART_S, Program, Role, Sequel
 
 _runs: list["_Run"] = []
 
 
-def launch_description(
+def launch_description[OptionsT: Options](
     kind: type[OptionsT], describe: Callable[[OptionsT], Sequence[Program]]
 ) -> LaunchDescription:
     """One launch argument for each field of `kind`, and the programs that `describe` makes of them."""

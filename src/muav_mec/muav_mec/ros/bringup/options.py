@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 from pydantic import Field, field_validator
 
@@ -94,10 +94,7 @@ class GroundOptions(GroundArguments, FieldOptions):
     pass
 
 
-OptionsT = TypeVar("OptionsT", bound=Options)
-
-
-def parse_options(kind: type[OptionsT], values: Mapping[str, object]) -> OptionsT:
+def parse_options[OptionsT: Options](kind: type[OptionsT], values: Mapping[str, object]) -> OptionsT:
     """Each value is read as text, which is how a launch gives it."""
     return validate(kind, {name: str(value) for name, value in values.items()}, "arguments")
 

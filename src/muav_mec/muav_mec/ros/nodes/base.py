@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.duration import Duration
@@ -27,14 +27,12 @@ OWN_ARGUMENTS = ContextVar[list[str] | None]("own_arguments", default=None)
 _LOOP = Loop()
 _FLUSH_S = 0.5
 
-ParametersT = TypeVar("ParametersT", bound=Section)
-
 
 class NodeError(RuntimeError):
     """The node cannot go on. The message says why."""
 
 
-class BaseNode(Node, Generic[ParametersT]):
+class BaseNode[ParametersT: Section](Node):
     changeable: tuple[str, ...] = ()  # The other parameters are read-only.
 
     def __init__(self, name: str, kind: type[ParametersT]) -> None:

@@ -4,7 +4,7 @@ import contextlib
 import sched
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from lifecycle_msgs.srv import ChangeState
@@ -20,8 +20,6 @@ from muav_mec.ros.nodes.scheduling import favour_throughput, is_crowded
 from muav_mec.ros.protocol import topics
 from muav_mec.ros.protocol.fault_injection import Cause, FaultInjector
 
-ParametersT = TypeVar("ParametersT", bound=RunParameters)
-
 
 class Health(NamedTuple):
     metrics: Mapping[str, object]
@@ -29,7 +27,7 @@ class Health(NamedTuple):
     errors: tuple[str, ...] = ()
 
 
-class ManagedNode(LifecycleNodeMixin, BaseNode[ParametersT]):
+class ManagedNode[ParametersT: RunParameters](LifecycleNodeMixin, BaseNode[ParametersT]):
     """Everything is loaded and checked at the start. Only an active node takes part in slots."""
 
     def __init__(self, name: str, kind: type[ParametersT]) -> None:

@@ -2,7 +2,6 @@
 
 import statistics
 from collections import deque
-from typing import TypeVar
 
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
@@ -14,13 +13,11 @@ from muav_mec.ros.nodes.lifecycle import ManagedNode
 from muav_mec.ros.protocol.convert import KnownWorld
 from muav_mec.ros.protocol.synchroniser import SlotSynchroniser
 
-ParametersT = TypeVar("ParametersT", bound=PolicyParameters)
-
 MAX_MISSED_SLOTS = 3  # Slots. After so many the server stops waiting for a UAV, and a UAV for the server.
 _TIMED_SLOTS = 250
 
 
-class PolicyNode(ManagedNode[ParametersT]):
+class PolicyNode[ParametersT: PolicyParameters](ManagedNode[ParametersT]):
     changeable = ("policy",)
 
     def __init__(self, name: str, kind: type[ParametersT]) -> None:
