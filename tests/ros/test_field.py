@@ -82,7 +82,8 @@ def test_vehicles_fly_the_policy_on_command_and_see_each_other_without_the_groun
             "ok    uav_1  steering in OFFBOARD",
         ]
         onlooker.until(lambda: min(vehicle.speed_mps for vehicle in vehicles) > 1)
-        onlooker.until(lambda: float(health(reports, "/uav_0/uav")["decision_p50_s"]) > 0)
+        # An onlooker that finds the node late first hears the reports from its start.
+        onlooker.until(lambda: health(reports, "/uav_0/uav").get("control") == "steering")
         figures = health(reports, "/uav_0/uav")
         assert (figures["link"], float(figures["battery_share"])) == ("up", 1)
         assert 0 < float(figures["decision_p50_s"]) <= float(figures["decision_max_s"])
