@@ -17,6 +17,7 @@ from muav_mec.errors import InputError
 if TYPE_CHECKING:
     from muav_mec.ros.bringup.options import Options
     from muav_mec.ros.bringup.program import Program
+    from muav_mec.ros.bringup.supervisor import Supervisor
 
 COUNT = common.whole_number(0, 2**31)  # The fleet file sets the real limit.
 
@@ -35,26 +36,40 @@ def fly[OptionsT: "Options"](
     args: argparse.Namespace,
 ) -> int:
     """Run what `describe` makes of the arguments, and print the metrics that it leaves in its report."""
-    from muav_mec.ros.bringup.supervisor import RunError, Supervisor
-
     options = options_from(kind, args)
     with tempfile.TemporaryDirectory(prefix="muav_mec_") as folder:
         report = Path(folder, "report.json")
         programs = describe(options, report)
         require_ros()
-        try:
-            with Supervisor(programs, options.environment()) as supervisor:
-                try:
-                    supervisor.finish_job()
-                finally:
-                    if report.exists():  # After Ctrl-C too, and if the trace could not be written.
-                        common.print_metrics(json.loads(report.read_text()), args.json)
-                        sys.stdout.flush()
-                status = 128 + supervisor.stop.received if supervisor.stop.received else 0
-                supervisor.wait_for_gui()
-        except RunError as error:
-            print(f"muav-mec {args.command}: {error}", file=sys.stderr)
-            return 1
+
+        def finish(supervisor: "Supervisor") -> None:
+            try:
+                supervisor.finish_job()
+            finally:
+                if report.exists():  # After Ctrl-C too, and if the trace could not be written.
+                    common.print_metrics(json.loads(report.read_text()), args.json)
+                    sys.stdout.flush()
+
+        return supervise(args.command, programs, options.environment(), finish)
+
+
+def supervise(
+    command: str,
+    programs: "Sequence[Program]",
+    environment: dict[str, str],
+    finish: "Callable[[Supervisor], None]",
+) -> int:
+    """Run the programs until `finish` has returned and RViz is closed. Returns the exit status."""
+    from muav_mec.ros.bringup.supervisor import RunError, Supervisor
+
+    try:
+        with Supervisor(programs, environment) as supervisor:
+            finish(supervisor)
+            status = 128 + supervisor.stop.received if supervisor.stop.received else 0
+            supervisor.wait_for_gui()
+    except RunError as error:
+        print(f"muav-mec {command}: {error}", file=sys.stderr)
+        return 1
     return status
 
 

@@ -42,19 +42,15 @@ def run(args: argparse.Namespace) -> int:
     if not 0 < args.seconds <= _LONGEST_S:
         raise InputError(f"seconds: give more than 0 and at most {_LONGEST_S}, not {args.seconds:g}")
     flying.require_ros()
-    from muav_mec.ros.bringup.supervisor import RunError, Supervisor
+    from muav_mec.ros.bringup.supervisor import Supervisor
     from muav_mec.ros.bringup.testbed import Testbed
 
     with tempfile.TemporaryDirectory(prefix="muav_mec_") as folder:
         testbed = Testbed(args.fleet, Path(folder), args.load, args.seconds, args.seed, args.rviz)
-        try:
-            with Supervisor(testbed.programs, testbed.environment) as supervisor:
-                supervisor.finish_job()
-                common.print_metrics(testbed.metrics(), args.json)
-                sys.stdout.flush()
-                status = 128 + supervisor.stop.received if supervisor.stop.received else 0
-                supervisor.wait_for_gui()
-        except RunError as error:
-            print(f"muav-mec testbed: {error}", file=sys.stderr)
-            return 1
-    return status
+
+        def finish(supervisor: Supervisor) -> None:
+            supervisor.finish_job()
+            common.print_metrics(testbed.metrics(), args.json)
+            sys.stdout.flush()
+
+        return flying.supervise(args.command, testbed.programs, testbed.environment, finish)
