@@ -1,5 +1,8 @@
+import re
+
 import pytest
 
+from muav_mec.config.fleet_file import load_fleet
 from muav_mec.config.loading import builtin_scenarios
 from muav_mec.config.scenario import Scenario
 from muav_mec.errors import InputError
@@ -134,3 +137,26 @@ def test_a_field_scenario_differs_from_its_original_in_the_conditions_alone(name
         "radio.estimate_error_db": 1, "radio.backhaul_sharing": "shared",
     }  # fmt: skip
     assert load_scenario(f"{name}_field") == load_scenario(name).updated(conditions)
+
+
+def test_a_mapping_for_a_section_changes_only_the_keys_that_it_names():
+    expected = load_scenario("congested", ["tasks.arrival_probability=0.5"])
+    assert expected.tasks.cycles_per_bit != Scenario().tasks.cycles_per_bit
+    assert load_scenario("congested", ["tasks={arrival_probability: 0.5}"]) == expected
+    assert load_scenario("congested").updated({"tasks": {"arrival_probability": 0.5}}) == expected
+
+
+def test_the_last_override_wins_over_a_mapping_that_stands_between():
+    overrides = ["tasks.bursts.on_s=1", "tasks.bursts={on_s: 2, off_s: 3}", "tasks.bursts.on_s=4"]
+    assert load_scenario("paper", overrides).tasks.bursts.model_dump() == {"on_s": 4, "off_s": 3}
+
+
+def test_the_origin_that_a_fleet_is_told_to_take_is_accepted_on_the_widest_site(tmp_path, write_yaml):
+    (tmp_path / "site.csv").write_text("lat,lon\n46.5,7.3\n47,8\n47.1,8.1")  # The corner is 77 km away.
+    write_yaml("site.yaml", {"devices": {"layout": {"kind": "file", "path": "site.csv"}}})
+    fleet = {"scenario": "site.yaml", "fence_m": [[0, 0], [99, 0], [0, 99]], "uavs": [{"id": 0}]}
+    origin = {"latitude_deg": 46, "longitude_deg": 7, "altitude_m": 0}
+    with pytest.raises(InputError, match="south-west corner") as caught:
+        load_fleet(write_yaml("fleet.yaml", fleet | {"origin": origin}))
+    origin |= {key: float(value) for key, value in re.findall(r"(\w+_deg): ([\d.]+)", str(caught.value))}
+    assert load_fleet(write_yaml("fleet.yaml", fleet | {"origin": origin})).scenario.devices.count == 3

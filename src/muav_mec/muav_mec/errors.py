@@ -2,7 +2,7 @@
 
 
 class InputError(ValueError):
-    """Bad input. The message names the file, the key and the mend; commands print it and exit with 2."""
+    """Bad input. The message names the file, the key and the fix. Commands print it and exit with 2."""
 
 
 class ExportError(RuntimeError):

@@ -36,7 +36,7 @@ def protect_foreign_file(
 
 
 class _DeferringFile(io.FileIO):
-    """Keeps a write's error for later. torch and NumPy 1.26 would bury it under errors of their own."""
+    """Stores a write's error instead of raising it, as torch and NumPy 1.26 would hide it behind theirs."""
 
     error: OSError | None = None
 

@@ -34,7 +34,7 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True)
 class Code:
-    """Reading is apart from running, as a study names a run after its code and sends it to other machines."""
+    """Code that is read but not yet run. A study names its runs after it, and sends it to other machines."""
 
     name: str
     sources: tuple[Source, ...]  # The file, then the user's own modules that it imports, directly or not.
@@ -52,7 +52,7 @@ class Code:
         """Run the file afresh, and return the function or class; `kind` is one of those two words."""
         main, *imported = self.sources
         _IMPORTER.serve(imported)
-        if (folder := str(main.path.parent)) not in sys.path:  # For imports that reading cannot see.
+        if (folder := str(main.path.parent)) not in sys.path:  # For imports by importlib.
             sys.path.append(folder)
         module = sys.modules[main.module] = ModuleType(main.module)
         module.__file__ = str(main.path)
@@ -87,7 +87,7 @@ def read_code(reference: str, folder: Path = Path()) -> Code:
     file, name = split_reference(reference)
     content, path = read_limited(folder / file, _MAX_BYTES), (folder / file).resolve()
     sources = [Source(str(path), path, content)]
-    for source in sources:  # It grows on the way.
+    for source in sources:  # The list grows as imports are found.
         for module in sorted(set(_imports(source)) - {each.module for each in sources}):
             if found := _own_module(module, path.parent):
                 sources.append(Source(module, found, read_limited(found, _MAX_BYTES)))
@@ -96,7 +96,7 @@ def read_code(reference: str, folder: Path = Path()) -> Code:
 
 @contextmanager
 def reported(reference: str) -> Iterator[None]:
-    """What a user's code prints stays out of the results, and what it raises is told in one line."""
+    """Send what a user's code prints to standard error, and report what it raises in one line."""
     try:
         with redirect_stdout(sys.stderr):
             yield
@@ -144,7 +144,7 @@ def _execute(source: Source, module: ModuleType) -> None:
 
 
 class _Importer(MetaPathFinder, Loader):
-    """Imports modules as they were read, on a machine that lacks them too."""
+    """Imports a user's modules from the content that was read, so it works where the files are absent."""
 
     def __init__(self) -> None:
         self._sources: dict[str, Source] = {}

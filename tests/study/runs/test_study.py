@@ -269,3 +269,36 @@ def test_the_shipped_studies_are_valid(cli, tmp_path, study):
     status, out, _ = cli("study", study, "--list", "--out", tmp_path)
     assert status == 0
     assert f"mu-sac-{'flat' if study == 'flat' else 'set'}-seed2-" in out
+
+
+def test_a_sweep_takes_truth_values(tmp_path):
+    text = "learners: [ppo]\nreferences: [nearest]\nsweeps: [{key: tasks.divisible, values: [true, false]}]"
+    cells = [cell for cell in make_grid(write_study(tmp_path, text)).cells if cell.name == "nearest"]
+    assert {cell.case.value: cell.tasks[0].scenario.tasks.divisible for cell in cells[1:]} == {
+        "true": True,
+        "false": False,
+    }
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "devices"),
+    [
+        ("devices.layout.path", "two.csv", 2),
+        ("devices.layout", "{kind: file, path: two.csv}", 2),
+        ("devices", "{motion: {kind: file, path: track.csv}}", 1),
+        ("radio.path_loss", "{model: 'own_channel.py:log_distance'}", 1),
+    ],
+)
+def test_a_path_among_a_study_s_values_starts_at_its_folder(tmp_path, key, value, devices):
+    shutil.copy(ROOT / "examples/own_channel.py", tmp_path)
+    (tmp_path / "one.csv").write_text("id,x_m,y_m\na,0,0")
+    (tmp_path / "two.csv").write_text("x_m,y_m\n0,0\n90,90")
+    (tmp_path / "track.csv").write_text("id,time,x_m,y_m\na,0,0,0\na,9,50,50")
+    (tmp_path / "site.yaml").write_text("devices: {layout: {kind: file, path: one.csv}}")
+    (path := tmp_path / "study.yaml").write_text(
+        "scenarios: [site.yaml]\nbudget: {steps: 1}\nlearners: [ppo]\nreferences: [nearest]\n"
+        f"sweeps: [{{key: {key}, values: [{value}]}}]"
+    )
+    _, plain, _, swept = (cell.tasks[0] for cell in make_grid(path).cells)
+    assert swept.scenario.devices.count == devices
+    assert swept.scenario != plain.scenario

@@ -10,7 +10,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from muav_mec.config.airspace import Corners, Polygon, Zones
-from muav_mec.config.geodesy import Frame, Place, east_north_m
+from muav_mec.config.geodesy import Frame, east_north_m, latitude_longitude_deg
+from muav_mec.config.layout import Place
 from muav_mec.config.limits import MAX_UAVS
 from muav_mec.config.loading import builtin_scenarios, load_with_site
 from muav_mec.config.plan_file import airspace_m
@@ -118,13 +119,13 @@ class Fleet(NamedTuple):
         return next(member for member in self.file.uavs if member.id == uav)
 
     def return_altitude_m(self, uav: int) -> float:
-        """An autopilot's return avoids nobody, so each has its own, above the floor where UAVs gather."""
+        """A returning autopilot avoids nobody, so each gets its own altitude, above the band's floor."""
         floor_m = self.scenario.uavs.altitude_m[0] + self.file.limits.position_error_m
         layer = 1 + sum(other < uav for other in self.autopilots)
         return self.member(uav).return_altitude_m or floor_m + layer * _RETURN_SPACING * self.apart_m
 
     def landing_delay_s(self, uav: int) -> float:
-        """An autopilot's return waits over its pad, so that those that return below it land first."""
+        """How long a returning autopilot waits over its pad, so that those below it land first."""
         lower = sum(self.return_altitude_m(other) < self.return_altitude_m(uav) for other in self.autopilots)
         return lower * self.file.limits.landing_interval_s
 
@@ -134,7 +135,7 @@ def read_fleet_file(path: Path) -> FleetFile:
 
 
 def portable(path: Path) -> dict[str, Any]:
-    """A fleet file's content but for `serving`, with paths that hold wherever it is put."""
+    """A fleet file's content without `serving`. Its scenario, policy and plan get absolute paths."""
     file, folder = read_fleet_file(path), path.parent.absolute()
     is_path = {
         "scenario": file.scenario not in builtin_scenarios(),
@@ -151,8 +152,7 @@ def load_fleet(path: Path) -> Fleet:
     def beside(name: str) -> str:
         return str(path.parent / name)
 
-    source = file.scenario if file.scenario in builtin_scenarios() else beside(file.scenario)
-    scenario = load_with_site(source).scenario
+    scenario = load_with_site(file.scenario, folder=path.parent).scenario
     autopilots = {member.id: member.autopilot for member in file.uavs if member.autopilot}
     for uav, autopilot in autopilots.items():
         if autopilot.signing_key_file:
@@ -169,9 +169,8 @@ def load_fleet(path: Path) -> Fleet:
     fleet = Fleet(file, scenario, policy, autopilots, file.serving and file.serving.beside(path.parent))
     if fleet.serving:
         _check_serving(path, fleet.serving, scenario, policy)
-    for (low_m, first), (high_m, second) in pairwise(
-        sorted((fleet.return_altitude_m(k), k) for k in autopilots)
-    ):
+    returns = sorted((fleet.return_altitude_m(uav), uav) for uav in autopilots)
+    for (low_m, first), (high_m, second) in pairwise(returns):
         if high_m - low_m < fleet.apart_m:
             raise InputError(
                 f"{path}: UAVs {first} and {second} would return at {low_m:g} and {high_m:g} m; "
@@ -223,10 +222,7 @@ def _check_origin(path: Path, origin: Origin, scenario: Scenario) -> None:
     if not (points and points.origin):
         return
     if math.dist(east_north_m(points.origin, origin.latitude_deg, origin.longitude_deg), points.corner_m) > 1:
-        import pymap3d
-
-        site = (points.origin.latitude_deg, points.origin.longitude_deg, 0)
-        latitude_deg, longitude_deg, _ = pymap3d.enu2geodetic(*points.corner_m, 0, *site)
+        latitude_deg, longitude_deg = latitude_longitude_deg(points.origin, *points.corner_m)
         raise InputError(
             f"{path}: origin: is not the south-west corner of the scenario's site; "
             f"write latitude_deg: {latitude_deg:.7f}, longitude_deg: {longitude_deg:.7f}"

@@ -1,11 +1,11 @@
-"""From a site's coordinates, in metres or in degrees (WGS 84), to metres east and north."""
+"""Between a site's coordinates, in metres or in degrees (WGS 84), and metres east and north."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from muav_mec.config.layout import Place as Place
+from muav_mec.config.layout import Place
 
 MAX_REACH_M = 100e3  # From a frame's middle. The projection is true to 1 in 8,000 there.
 
@@ -16,6 +16,22 @@ def east_north_m(
     """On the plane that touches the ellipsoid at `origin`; within 50 km, lengths are true to 1 in 30,000."""
     east_m, north_m, _ = _east_north_up_m(origin, latitude_deg, longitude_deg)
     return east_m, north_m
+
+
+def latitude_longitude_deg(
+    origin: Place, east_m: ArrayLike, north_m: ArrayLike
+) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
+    """The inverse of `east_north_m`."""
+    import pymap3d
+
+    # The ground curves away under the plane. Ignoring that would put a point 12 m off at 100 km.
+    up_m = np.zeros(np.shape(east_m))
+    for _ in range(2):
+        latitude_deg, longitude_deg, height_m = pymap3d.enu2geodetic(
+            east_m, north_m, up_m, origin.latitude_deg, origin.longitude_deg, 0
+        )
+        up_m = up_m - height_m
+    return latitude_deg, longitude_deg
 
 
 def _east_north_up_m(

@@ -1,15 +1,17 @@
 """From a name or a file, with values to override and perhaps a site, to a checked scenario."""
 
-from collections.abc import Iterable, Mapping
+import copy
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from muav_mec.config.own_channel import locate_channel, tabulate_channel
+from muav_mec.config.own_channel import MODEL_KEY, tabulate_channel
 from muav_mec.config.scenario import Scenario
-from muav_mec.config.schema import parse_yaml, peek, put, read_yaml, take, validate
+from muav_mec.config.schema import dotted_overrides, parse_yaml, peek, put, read_yaml, take, validate
 from muav_mec.config.site import FILES, IN_DEGREES, PATHS, PLACES, SITE_KEYS, Site
 from muav_mec.errors import InputError
 from muav_mec.resources import CONFIG_DIR
+from muav_mec.user_code import is_reference
 
 
 def _builtin_files() -> dict[str, Path]:
@@ -29,17 +31,16 @@ class Loaded(NamedTuple):
     notes: tuple[str, ...] = ()  # On how the site's files were read.
 
 
-def load_with_site(name_or_path: str | Path, overrides: Iterable[str] = ()) -> Loaded:
-    names = builtin_scenarios()
-    path = _builtin_files()[str(name_or_path)] if name_or_path in names else Path(name_or_path)
+def load_with_site(name_or_path: str | Path, overrides: Iterable[str] = (), folder: Path = Path()) -> Loaded:
+    """`name_or_path` and any path in `overrides` start at `folder`. Paths in a file start at its own."""
+    builtin = _builtin_files()
+    path = builtin[str(name_or_path)] if name_or_path in builtin else folder / name_or_path
     if not path.exists():
-        raise InputError(f"{path}: no such scenario; give a YAML file or one of {', '.join(names)}")
-    data, source = read_yaml(path), str(name_or_path)
-    for key in PATHS:
-        if isinstance(name := peek(data, key), str) and name:
-            put(data, key, str(path.parent / name), source)
-    locate_channel(data, path.parent)
-    if (values := _parsed(overrides)) and isinstance(data, dict):
+        raise InputError(f"{path}: no such scenario; give a YAML file or one of {', '.join(sorted(builtin))}")
+    data, source = read_yaml(path), str(name_or_path if name_or_path in builtin else path)
+    _locate_files(data, path.parent)
+    values = list(dotted_overrides(_parsed(each, folder) for each in overrides))
+    if values and isinstance(data, dict):
         source += " with --set"
         _override(data, values, source)
     tabulate_channel(data, source)
@@ -57,20 +58,27 @@ def _is_file(data: Any, key: str) -> bool:
     return bool(peek(data, f"{key}.kind") == "file" or peek(data, f"{key}.path") is not None)
 
 
-def _parsed(overrides: Iterable[str]) -> dict[str, Any]:
-    values = {}
-    for override in overrides:
-        key, equals, text = override.partition("=")
-        if not (equals and key.strip()):
-            raise InputError(f"--set {override!r}: write KEY=VALUE, as in uavs.count=5")
-        values[key.strip()] = parse_yaml(text, f"--set {key}")
-    return values
+def _locate_files(data: Any, folder: Path) -> None:
+    """Put `folder` before each path in plain data."""
+    for key in (*PATHS, MODEL_KEY) if is_reference(peek(data, MODEL_KEY)) else PATHS:
+        if isinstance(name := peek(data, key), str) and name:
+            put(data, key, str(folder / name), "")
 
 
-def _override(data: dict[str, Any], values: Mapping[str, Any], source: str) -> None:
+def _parsed(override: str, folder: Path) -> tuple[str, Any]:
+    key, equals, text = override.partition("=")
+    if not (equals and key.strip()):
+        raise InputError(f"--set {override!r}: write KEY=VALUE, as in uavs.count=5")
+    alone: dict[str, Any] = {}
+    put(alone, key := key.strip(), parse_yaml(text, f"--set {key}"), "")
+    _locate_files(alone, folder)
+    return key, peek(alone, key)
+
+
+def _override(data: dict[str, Any], values: list[tuple[str, Any]], source: str) -> None:
     given: dict[str, Any] = {}
-    for dotted, value in values.items():
-        put(given, dotted, value, source)
+    for dotted, value in values:
+        put(given, dotted, copy.deepcopy(value), source)
     for key in FILES:
         kinds = [peek(each, f"{key}.kind") for each in (data, given)]
         if kinds[1] not in (None, kinds[0]):
@@ -78,18 +86,15 @@ def _override(data: dict[str, Any], values: Mapping[str, Any], source: str) -> N
             keeps_site = key == "devices.motion" and _is_file(data, "devices.layout")
             for dotted in (key, *SITE_KEYS) if "file" in kinds and not keeps_site else [key]:
                 take(data, dotted)
-    for dotted, value in values.items():
+    for dotted, value in values:
         put(data, dotted, value, source)
 
 
 def _on_site(data: dict[str, Any], source: str) -> Loaded:
     from muav_mec.config.site_values import resolve  # Only a site pays for loading the readers.
 
-    if not _is_file(data, "devices.layout") and take(data, "devices.layout") not in (
-        None,
-        {},
-        {"kind": "uniform"},
-    ):
+    other_layout = None if _is_file(data, "devices.layout") else take(data, "devices.layout")
+    if other_layout not in (None, {}, {"kind": "uniform"}):
         raise InputError(
             f"{source}: devices.layout: the tracks give the positions; remove the key, or give a file"
         )

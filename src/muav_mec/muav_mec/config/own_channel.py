@@ -5,7 +5,6 @@ The scenario then holds only the table, so compiled code and torch can read it, 
 
 import inspect
 import re
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,19 +16,14 @@ from muav_mec.errors import InputError
 from muav_mec.user_code import is_reference, read_code, reported
 
 _KEY = "radio.path_loss"
+MODEL_KEY = f"{_KEY}.model"
 _LEAST_TYPICAL_DB = 20.0  # A gain, in decibels or as a ratio, is far below this.
 _TOLERANCE_DB, _ROUGH_SHARE = 1.0, 0.05  # A few cells may miss by more, as a model may have steps.
 
 
-def locate_channel(data: Any, folder: Path) -> None:
-    """In a scenario file's plain data, make the model's file relative to the working folder."""
-    if is_reference(model := peek(data, f"{_KEY}.model")):
-        put(data, f"{_KEY}.model", str(folder / model), "")
-
-
 def tabulate_channel(data: Any, source: str) -> None:
     """In plain data that the user gave, replace a model of their own, and its keys, by its table."""
-    if is_reference(peek(data, f"{_KEY}.model")):
+    if is_reference(peek(data, MODEL_KEY)):
         try:
             put(data, _KEY, _tabulated(peek(data, _KEY)), source)
         except InputError as error:

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -10,8 +11,9 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
 
 from muav_mec.config.airspace import MAX_CORNERS, MAX_ZONES, Corners
-from muav_mec.config.geodesy import MAX_REACH_M, Frame
+from muav_mec.config.geodesy import MAX_REACH_M, Frame, latitude_longitude_deg
 from muav_mec.config.geofence import simple_polygon
+from muav_mec.config.layout import Place
 from muav_mec.config.schema import check_format, read_limited
 from muav_mec.errors import InputError
 
@@ -64,10 +66,7 @@ def airspace_m(
     prefix: str = "",
 ) -> tuple[Corners | None, tuple[Corners, ...]]:
     """The fence and the zones in the frame's metres. `prefix` goes before the keys in errors."""
-
-    def in_metres(corners_deg: _Degrees, name: str) -> Corners:
-        return _polygon_m(frame, corners_deg, name)
-
+    in_metres = partial(_polygon_m, frame)
     fence_m = in_metres(fence_deg, f"{prefix}fence_deg") if fence_deg else None
     zones_m = [in_metres(zone, f"{prefix}no_fly_deg[{index}]") for index, zone in enumerate(no_fly_deg or ())]
     if plan_path:
@@ -149,7 +148,6 @@ def _overlap_deg(fences_deg: list[Corners], path: Path) -> Corners:
 
 
 def _degrees(middle_deg: tuple[float, float], east_m: Any, north_m: Any) -> Corners:
-    import pymap3d
-
-    latitude_deg, longitude_deg, _ = pymap3d.enu2geodetic(east_m, north_m, 0, *middle_deg, 0)
+    origin = Place(latitude_deg=middle_deg[0], longitude_deg=middle_deg[1])
+    latitude_deg, longitude_deg = latitude_longitude_deg(origin, east_m, north_m)
     return tuple(zip(latitude_deg.tolist(), longitude_deg.tolist(), strict=True))

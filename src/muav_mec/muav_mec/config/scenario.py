@@ -24,6 +24,7 @@ from muav_mec.config.schema import (
     Positive,
     Range,
     Section,
+    dotted_overrides,
     known_format,
     put,
     validate,
@@ -218,7 +219,7 @@ class Scenario(Section):
 
     @property
     def delay_s(self) -> float:
-        """What a task waits before its upload starts, under the scenario's coordination."""
+        """How long a task waits before its upload starts, under the scenario's coordination."""
         return self.exchange_delay_s if self.control.coordination == "exchange" else self.decision_delay_s
 
     @property
@@ -306,7 +307,7 @@ class Scenario(Section):
     def updated(self, values: Mapping[str, Any], source: str = "scenario") -> "Scenario":
         """A validated copy with other values under dotted keys, such as `{"uavs.count": 5}`."""
         data = self.model_dump()
-        for dotted, value in values.items():
+        for dotted, value in dotted_overrides(values.items()):
             put(data, dotted, value, source)
         return validate(Scenario, data, source)
 

@@ -3,7 +3,7 @@
 import difflib
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -36,11 +36,14 @@ class Section(BaseModel):
     @classmethod
     def _refuse_truth_values(cls, value: Any, info: ValidationInfo) -> Any:
         # Pydantic would take true for 1.
-        if cls.model_fields[str(info.field_name)].annotation is bool:
-            return value
-        if any(isinstance(item, bool) for item in (value if isinstance(value, list) else [value])):
+        has_truth = any(isinstance(item, bool) for item in (value if isinstance(value, list) else [value]))
+        if has_truth and _takes_numbers(cls.model_fields[str(info.field_name)].annotation):
             raise ValueError(_TRUTH_VALUE)
         return value
+
+
+def _takes_numbers(annotation: Any) -> bool:
+    return annotation in (int, float) or any(map(_takes_numbers, get_args(annotation)))
 
 
 def check_format(version: Any, readable: Sequence[int], source: str = "") -> int:
@@ -125,6 +128,15 @@ def put(data: dict[str, Any], dotted: str, value: Any, source: str) -> None:
         if not isinstance(data, dict):
             raise InputError(f"{source}: {dotted}: '{parent}' has no keys under it")
     data[key] = value
+
+
+def dotted_overrides(values: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """Overrides under dotted keys. A mapping for a whole section changes only the keys that it names."""
+    for key, value in values:
+        if "." not in key and isinstance(value, dict) and value:
+            yield from ((f"{key}.{inner}", item) for inner, item in value.items())
+        else:
+            yield key, value
 
 
 def peek(data: Any, dotted: str) -> Any:

@@ -116,7 +116,9 @@ def _in_the_area(site: Site, devices: _Devices, places: _Places) -> dict[str, An
     """The area is a rectangle around all but the no-fly zones. The model's metres start at its corner."""
     layout, motion = site.devices.layout, site.devices.motion
     fixed_m = np.concatenate([devices.start_m, *(points_m[:, :2] for points_m in places[:3])])
-    groups = [(fixed_m, file.margin_m) for file in [layout or motion] if file]
+    main_file = layout or motion
+    assert main_file
+    groups = [(fixed_m, main_file.margin_m)]
     if motion:
         groups += [(track[:, 1:], motion.margin_m) for track in devices.tracks.values()]
     corner_m = np.floor(np.min([points_m.min(0) - margin_m for points_m, margin_m in groups], axis=0))
@@ -132,7 +134,7 @@ def _in_the_area(site: Site, devices: _Devices, places: _Places) -> dict[str, An
         "area_m": extent_m.tolist(),
         "devices.count": len(devices.start_m),
         "devices.layout": {"kind": "points", "points": points | {"origin": devices.frame.origin}},
-        "server.position_m": [*shifted(places.server_m), (extent_m / 2).tolist()][0],
+        "server.position_m": shifted(places.server_m)[0] if len(places.server_m) else (extent_m / 2).tolist(),
         "uavs.start_m": shifted(places.start_m) or None,
         "safety.fence_m": shifted(places.fence_m) or None,
         "safety.no_fly_m": list(map(shifted, places.no_fly_m)),

@@ -1,8 +1,8 @@
 """From the model's metres, which start at the area's corner, back to the site's own coordinates."""
 
 import numpy as np
-import pymap3d
 
+from muav_mec.config.geodesy import latitude_longitude_deg
 from muav_mec.config.layout import Place
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array
@@ -24,13 +24,7 @@ def longitude_latitude_deg(scenario: Scenario, position_m: Array) -> Array:
     origin = origin_of(scenario)
     assert origin
     east_m, north_m = np.moveaxis(position_m + corner_m(scenario), -1, 0)
-    up_m = np.zeros_like(east_m)
-    # The ground curves away under the site's plane; taking the plane for it would be 12 m out at 100 km.
-    for _ in range(2):
-        latitude_deg, longitude_deg, height_m = pymap3d.enu2geodetic(
-            east_m, north_m, up_m, origin.latitude_deg, origin.longitude_deg, 0
-        )
-        up_m = up_m - height_m
+    latitude_deg, longitude_deg = latitude_longitude_deg(origin, east_m, north_m)
     return np.stack(
         [origin.longitude_deg + wrapped_deg(longitude_deg - origin.longitude_deg), latitude_deg], -1
     )

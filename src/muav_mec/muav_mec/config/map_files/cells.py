@@ -1,4 +1,4 @@
-"""Numbers and angles in a cell. Each parser raises ValueError with the problem and its mend."""
+"""Numbers and angles in a cell. Each parser raises ValueError with the problem and its fix."""
 
 import math
 import re
@@ -32,7 +32,7 @@ _SEXAGESIMAL = re.compile(
     rf"(?: ?(?<![\d.,])(?P<seconds>{_PART})(?: ?(?:\"|''))?)?)?"
     r" ?(?P<after>[NSEW]?)"
 )
-# What parts two coordinates in one cell, the surest first.
+# Separators of two coordinates in one cell, the least ambiguous first.
 _BETWEEN = (r";", r", ", r",", r"(?<=[NSEW]) (?=.*[NSEW]$)", r" (?=[NSEW].)", r" ")
 
 

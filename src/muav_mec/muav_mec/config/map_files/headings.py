@@ -39,8 +39,8 @@ _ONE_CELL = _set(
     "shape wkt"
 )
 _BESIDE_ONE_CELL = _DEGREES | _set("and astext device epsg of sensor site st the wgs")
-_SAMPLE = 20  # Cells, among which one shows what its column holds.
-# Words that are written together with no sign of where they part.
+_SAMPLE = 20  # Cells that are read to tell what a column holds.
+# Words that are written together with no separator, as in gpslat.
 _JOINED = re.compile(
     r"(gps|decimal|point|pos|coord|utm)?(latitude|longitude|lat|long|lon|lng|easting|northing|east|north|x|y)"
     r"(latitude|longitude|lat|long|lon|lng|deg|dd|wgs|coordinate|coord|pos|m|min|sec|dir|ref)?"

@@ -25,7 +25,7 @@ def ids_in(sheet: Sheet) -> list[str] | None:
 
 
 def owners_in(sheet: Sheet) -> list[str] | None:
-    """Of each fix. Map tools number every point, so a column in which some value repeats goes first."""
+    """The device of each fix. Map tools number every point, so prefer a column with repeated values."""
     columns = _columns(sheet, (*_IDS, *_NAMES)) or _other_ids(sheet)
     repeating = [index for index in columns if len(set(sheet.column(index))) < len(sheet.numbers)]
     return _texts(sheet, repeating or columns, "Devices")

@@ -16,7 +16,7 @@ LOCAL = "local"  # As the key `crs`: metres east and north of any origin.
 
 _Points = NDArray[np.floating]  # [point, 2]
 _NAMES = {"degrees": ("latitude", "longitude"), "xy": ("x_m", "y_m"), "wkt": ("WKT",), "pair": ("location",)}
-_SITE_DEG = 2.0  # More than a site's reach, but for near the poles.
+_SITE_DEG = 2.0  # No site is wider, except near the poles.
 _BEYOND_USE_DEG = 15.0  # Countries stretch one UTM zone over several.
 _MOST_EXPLAINED = 3
 
@@ -101,7 +101,7 @@ def read_positions(sheet: Sheet, numeric: Mapping[str, list[Cell]]) -> Positions
 def _coordinates(sheet: Sheet) -> headings.Coordinates:
     grid = sheet.request.file.crs not in (None, WGS_84)
     found = headings.find_coordinates(sheet.headings, sheet.column, grid)
-    assert found  # That is how the header was told.
+    assert found  # The header row was chosen for having them.
     return found
 
 
@@ -176,7 +176,7 @@ def _placed(sheet: Sheet, points: _Points, stated: str | None, in_degrees: bool)
 
 
 def _may_be_degrees(points: _Points) -> bool:
-    """All of them, or most, as a few may be slips. Whole degrees are too far apart for one site."""
+    """Whether all fit, or most, as a few may be typos. Whole degrees lie too far apart for one site."""
     middle, size = np.median(points, axis=0), abs(points)
     fit = (size.max(1) <= 180) & (size.min(1) <= 90)
     close = (abs(points - middle) <= _SITE_DEG).all(1) & (size.max(1) <= 360) & (size.min(1) <= 90)

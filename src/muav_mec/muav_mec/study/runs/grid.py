@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 
-from muav_mec.config.loading import builtin_scenarios
+from muav_mec.config.loading import load_with_site
 from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import put, read_limited
 from muav_mec.errors import InputError
@@ -18,14 +18,13 @@ from muav_mec.learning.job import Job
 from muav_mec.learning.randomisation import check_trainable, steps_within
 from muav_mec.learning.settings import Settings, network_kind, settings_from, shipped_recipe
 from muav_mec.model.luck import episode_seeds
-from muav_mec.model.scenario import load_scenario
 from muav_mec.policy.catalog import load_policy
 from muav_mec.policy.onnx_policy import MAX_POLICY_BYTES
 from muav_mec.study.comparison import conditions_of
 from muav_mec.study.runs.names import short_names
 from muav_mec.study.runs.study_file import CEILING, SETTINGS, Entry, Study, load_study, refuse_repeats
 from muav_mec.study.runs.tasks import Scoring, Task, Training
-from muav_mec.user_code import is_reference, read_code, split_reference
+from muav_mec.user_code import read_code, split_reference
 
 MAX_RUNS = 20_000
 _VALIDATIONS = 12  # Points on a learning curve, unless the settings say otherwise.
@@ -123,20 +122,11 @@ def _as_text(value: Any) -> str:
 
 
 def _scenario(name: str, values: Mapping[str, Any], folder: Path) -> Scenario:
-    source = name if name in builtin_scenarios() else folder / name
     try:
-        return load_scenario(
-            source, [f"{key}={_as_text(_located(value, folder))}" for key, value in values.items()]
-        )
-    except InputError as error:
-        raise InputError(str(error).removeprefix(f"{source} with --set: ")) from None
-
-
-def _located(value: Any, folder: Path) -> Any:
-    """With any FILE.py:NAME in it found from the study's folder."""
-    if isinstance(value, dict):
-        return {key: _located(inner, folder) for key, inner in value.items()}
-    return str(folder / value) if is_reference(value) else value
+        overrides = [f"{key}={_as_text(value)}" for key, value in values.items()]
+        return load_with_site(name, overrides, folder).scenario
+    except InputError as error:  # The caller names the scenario, and a study has no --set.
+        raise InputError(str(error).split(" with --set: ", 1)[-1]) from None
 
 
 def _settings(study: Study, entry: Entry, scenario: str, swept: Mapping[str, Any], folder: Path) -> Settings:
