@@ -71,3 +71,12 @@ def test_a_full_disk_gets_one_line(tmp_path, words, message):
     assert done.returncode == 2
     assert done.stderr.endswith(f"{message}: File too large\n")
     assert "Traceback" not in done.stderr
+
+
+def test_a_reader_that_leaves_early_costs_neither_a_traceback_nor_the_trace(tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "wb") as stdout:
+        done = run_with_little_space(tmp_path, [*EVALUATE, "--trace", "t.npz"], 10**9, stdout)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert (tmp_path / "t.npz").stat().st_size > 1000

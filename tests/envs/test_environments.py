@@ -304,3 +304,10 @@ def test_a_frame_shows_a_uav_where_it_is_with_north_up():
     assert (frame.shape, frame.dtype) == ((480, 480, 3), np.uint8)
     assert np.argwhere((frame == (0, 114, 178)).all(-1)).mean(0).tolist() == [16, 16 + 448 / 4]
     np.testing.assert_equal([parallel.render(), batch.render()[0]], [frame] * 2)
+
+
+def test_the_world_and_its_picture_ask_for_a_reset_first():
+    env = FleetParallelEnv(render_mode="rgb_array", **SHORT)
+    for look in (env.render, lambda: env.episodes.state):
+        with pytest.raises(gymnasium.error.ResetNeeded):
+            look()

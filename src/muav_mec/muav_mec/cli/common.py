@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -89,12 +90,15 @@ def warn_of_distribution_shift(name: str, scenario: "Scenario", policy: "Policy"
 
 def print_metrics(metrics: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
-        print(json.dumps(metrics))
+        print_lines([json.dumps(metrics)])
         return
     width = max(map(len, metrics))
     print_lines(f"{name:<{width}}  {format_metric(value)}" for name, value in metrics.items())
 
 
 def print_lines(lines: Iterable[str]) -> None:
-    """In one write, so that a reader such as `head` cannot close the pipe halfway."""
-    print("".join(f"{line}\n" for line in lines), end="")
+    """If the reader has gone, as `head` does, the rest of the output is dropped and the command goes on."""
+    try:
+        print("".join(f"{line}\n" for line in lines), end="", flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -71,7 +71,7 @@ _INTERRUPTED = 130  # What a shell reports for Ctrl-C.
 def main(argv: Sequence[str] | None = None) -> int:
     # Our matrices are small: BLAS threads would only spin. This must precede NumPy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    atexit.register(_spare_the_last_collection)
+    atexit.register(_skip_garbage_collection_at_exit)
     parser = argparse.ArgumentParser(prog="muav-mec", description="Drones as flying edge servers.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in COMMANDS.items():
@@ -97,14 +97,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _INTERRUPTED
 
 
-def _spare_the_last_collection() -> None:
-    """It takes 0.2 s over Numba's objects. Triton, which torch loads, would report its own as leaks."""
+def _skip_garbage_collection_at_exit() -> None:
+    """Numba's objects make it take 0.2 s. Triton, which torch loads, needs it, or else reports leaks."""
     if "triton" not in sys.modules:
         gc.freeze()
 
 
 def _require_extra(command: str) -> None:
-    """Before the work: some of the modules are first imported when its results are written."""
+    """Check before the work starts, as some modules are not imported until its results are written."""
     extra, modules = _EXTRAS.get(command, ("", ()))
     if missing := [module for module in modules if importlib.util.find_spec(module) is None]:
         raise InputError(

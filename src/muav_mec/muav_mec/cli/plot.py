@@ -72,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
     results = _logs(args, outputs) if are_logs else _trace(args, outputs)
     for kind, path in outputs.items():
         check_writable(path)
-        # A site is read from files with these very endings, so a name that was given is no licence.
+        # A site's own files have these endings too, so even a file that --out names is protected.
         if kind != "picture" or not args.out:
             made = f"a {kind} of {'flight logs' if are_logs else 'a trace'}"
             protect_foreign_file(path, made, _is_ours, "choose another name with --out")

@@ -62,6 +62,8 @@ class Episodes:
     @property
     def state(self) -> State:
         """The world in SI units, with the true gains."""
+        if not self._played:
+            raise ResetNeeded("no episode has started; call reset")
         return self._rollout.truth
 
     def spaces(self, rows: int) -> tuple[Box, Box]:
@@ -73,10 +75,8 @@ class Episodes:
     def reset(self, seed: int | None) -> Array:
         """Start the episodes that `evaluate` plays first for this seed; with no seed, the next ones."""
         if seed is not None or self._seed is None:
-            self._seed, self._played = (
-                int(np.random.default_rng().integers(2**63) if seed is None else seed),
-                0,
-            )
+            self._seed = int(np.random.default_rng().integers(2**63) if seed is None else seed)
+            self._played = 0
         seeds = episode_seeds(self._seed, self._count, first=self._played)
         self._rollout = Rollout(self.scenario, seeds, leases=self.scenario.control.coordination == "lease")
         self._played, self.running = self._played + self._count, True
@@ -119,8 +119,6 @@ class Episodes:
         """A picture of each episode, if there is a `render_mode`."""
         if not self.render_mode:
             return None
-        if not self._played:
-            raise ResetNeeded("there is nothing to draw yet; call reset")
         return tuple(picture(self.scenario, self.state, episode) for episode in range(self._count))
 
     def _observe(self) -> Array:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 INK, MUTED, NO_FLY = "#22272e", "#8a919a", "#c86a6a"
+BLUE, RED = "#3b6ea5", "#c8553d"
 _UAVS = ("#d55e00", "#0072b2", "#cc3399", "#7a4b00", "#5e3cc4", "#e69f00", "#333333", "#b2182b")
 
 

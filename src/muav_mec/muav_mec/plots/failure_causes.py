@@ -32,9 +32,7 @@ def _causes(slots: Slots) -> Array:
     """[slot, device] indices into `CAUSES`, or `NO_TASK`, in the slot in which the task arrived."""
     started = slots.served | slots["local"]
     verdict = np.where(started, _why_late(slots), _why_turned_away(slots))
-    verdict[slots["device_energy_j"] >= slots["device_battery_j"].astype(np.float32)] = _index(
-        "device_battery"
-    )
+    verdict[_drained(slots, "device")] = _index("device_battery")
     if slots.lasting:
         verdict = _over_the_wait(slots, verdict, started)
     return np.select([slots["bits"] == 0, slots["success"]], [NO_TASK, _index("succeeded")], verdict)
@@ -52,12 +50,15 @@ def causes_by_device(recording: Recording, episode: int) -> Array:
 
 def count_causes(recording: Recording) -> dict[str, int]:
     """Over all episodes."""
-    counts = [causes_by_device(recording, episode).sum(0) for episode in range(recording.episodes)]
-    return dict(zip(CAUSES, np.sum(counts, axis=0).tolist(), strict=True))
+    return total_causes([causes_by_device(recording, episode) for episode in range(recording.episodes)])
 
 
-def _uavs_drained(slots: Slots) -> Array:
-    return np.asarray(slots["uav_energy_j"] >= slots["uav_battery_j"].astype(np.float32))
+def total_causes(episodes: list[Array]) -> dict[str, int]:
+    return dict(zip(CAUSES, np.sum(episodes, axis=(0, 1)).tolist(), strict=True))
+
+
+def _drained(slots: Slots, who: str) -> Array:
+    return np.asarray(slots[f"{who}_energy_j"] >= slots[f"{who}_battery_j"].astype(np.float32))
 
 
 def _why_late(slots: Slots) -> Array:
@@ -74,7 +75,7 @@ def _why_late(slots: Slots) -> Array:
         np.where(remote, times.backhaul_s, 0),
     )
     return np.select(
-        [slots["local"], slots.of_uav(_uavs_drained(slots)), sent_s > slots.allowed_s("uplink_slots")],
+        [slots["local"], slots.of_uav(_drained(slots, "uav")), sent_s > slots.allowed_s("uplink_slots")],
         [_index("compute"), _index("uav_battery"), _index("uplink")],
         _index("uplink") + np.argmax(stages_s, axis=0),
     )
@@ -82,7 +83,7 @@ def _why_late(slots: Slots) -> Array:
 
 def _why_turned_away(slots: Slots) -> Array:
     uav, stages_s = shortage(slots)
-    drained, leased = _uavs_drained(slots), slots["lease_holder"] >= 0
+    drained, leased = _drained(slots, "uav"), slots["lease_holder"] >= 0
     full = slots.by_uav(1.0) + slots["held_tasks"] >= slots.p.max_devices
     # In the exchange another UAV could have taken it, unless it lacked more than a place.
     would_fit = stages_s.sum(0) + slots.delay_s <= slots.left_s
@@ -105,9 +106,8 @@ def _over_the_wait(slots: Slots, verdict: Array, started: Array) -> Array:
     life[slots["bits"] > 0] = [
         slots_for(slots.p, time_s) for time_s in slots["deadline_s"][slots["bits"] > 0].tolist()
     ]
-    votes[..., _index("expired_in_queue")] = life - votes.sum(
-        -1
-    )  # The slots behind its device's other tasks.
+    # In its remaining slots it waited behind other tasks of its device.
+    votes[..., _index("expired_in_queue")] = life - votes.sum(-1)
     fate = votes.argmax(-1)
     # With no battery, nothing else matters.
     for cause in map(_index, ("uav_battery", "device_battery")):

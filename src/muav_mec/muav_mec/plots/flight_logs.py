@@ -15,7 +15,7 @@ from matplotlib.patches import Patch, Polygon
 
 from muav_mec.config.scenario import Scenario
 from muav_mec.model.arrays import Array
-from muav_mec.plots.colours import INK, MUTED, uav_colour
+from muav_mec.plots.colours import INK, MUTED, RED, uav_colour
 from muav_mec.plots.flight_map import show_percent
 from muav_mec.plots.fonts import families_for
 
@@ -23,18 +23,15 @@ Log = Mapping[str, Array]
 
 _MOST_POINTS = 4000
 _GAP_S = 2.0  # A log has no lines while the vehicle is disarmed.
-_LIMIT = "#c8553d"
 _PANELS: Any = [["map", name] for name in ("z_m", "nearest_peer_m", "battery_share", "control")]
 _TITLES = {"z_m": "Altitude (m)", "nearest_peer_m": "Nearest peer (m)", "battery_share": "Battery"}
 
 
 def draw_logs(logs: Sequence[tuple[str, Log]], scenario: Scenario | None) -> Figure:
-    """Each with its file's name. The logs of one UAV, as after a restart, share a colour and a row."""
+    """`logs` come with their files' names. The logs of one UAV share a colour and a row."""
     labels = [found[0] if (found := re.match(r"uav_\d+", name)) else name for name, _ in logs]
-    rows, start_s = (
-        sorted(set(labels), key=lambda label: (len(label), label)),
-        min(log["unix_s"][0] for _, log in logs),
-    )
+    rows = sorted(set(labels), key=lambda label: (len(label), label))
+    start_s = min(log["unix_s"][0] for _, log in logs)
     style: Any = {"text.parse_math": False, "axes.titlelocation": "left", "font.size": 10}
     with matplotlib.rc_context(style | {"font.family": families_for("".join(rows))}):
         figure = Figure(figsize=(14, 7.8), dpi=110, layout="constrained")
@@ -92,7 +89,7 @@ def _draw_limits(axes: Mapping[str, Axes], scenario: Scenario) -> None:
         Polygon(scenario.fence_m, facecolor="#f4f6f8", edgecolor=INK, linestyle="--", zorder=0)
     )
     for zone_m in scenario.safety.no_fly_m:
-        axes["map"].add_patch(Polygon(zone_m, facecolor=_LIMIT, edgecolor=MUTED, alpha=0.25, zorder=1))
+        axes["map"].add_patch(Polygon(zone_m, facecolor=RED, edgecolor=MUTED, alpha=0.25, zorder=1))
     axes["map"].autoscale_view()
     limits = {
         "z_m": scenario.uavs.altitude_m,
@@ -101,4 +98,4 @@ def _draw_limits(axes: Mapping[str, Axes], scenario: Scenario) -> None:
     }
     for name, values in limits.items():
         for value in values:
-            axes[name].axhline(value, color=_LIMIT, linestyle="--", linewidth=0.9)
+            axes[name].axhline(value, color=RED, linestyle="--", linewidth=0.9)

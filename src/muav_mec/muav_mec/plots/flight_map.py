@@ -33,7 +33,7 @@ _NO_FLY_STYLE: Any = {"facecolor": "#f6dcdc", "edgecolor": NO_FLY, "hatch": "//"
 
 
 def success_colours(rates: Array) -> ScalarMappable:
-    """From a round figure under the worst device's rate, or a fair fleet's devices would all look alike."""
+    """The scale starts just under the worst device's rate, so that small differences show."""
     lowest = np.floor(10 * np.nanmin(rates, initial=0.8)) / 10
     return ScalarMappable(Normalize(lowest, 1), _SUCCESS)
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from muav_mec.model.arrays import Array
-from muav_mec.plots.colours import INK, MUTED, uav_colour
+from muav_mec.plots.colours import BLUE, INK, MUTED, RED, uav_colour
 from muav_mec.plots.failure_causes import FAILURES
 from muav_mec.plots.flight_map import draw_map, show_percent, success_colours
 from muav_mec.plots.fonts import families_for
@@ -19,7 +19,6 @@ from muav_mec.plots.report import Report, shown_slots
 from muav_mec.plots.utilisation import RESOURCES
 from muav_mec.study.trace import Recording
 
-_BLUE, _RED = "#3b6ea5", "#c8553d"
 _LONGEST_NAME = 32
 _STYLE: Any = {
     "figure.constrained_layout.h_pad": 0.08,
@@ -52,7 +51,7 @@ def overview(report: Report) -> Figure:
     tasks, several = sum(causes.values()), recording.episodes > 1
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(14, 7.8), dpi=110, layout="constrained")
-        axes = figure.subplot_mosaic(_PANELS, width_ratios=[2.4, 1, 1], height_ratios=[1, 1, 1])
+        axes = figure.subplot_mosaic(_PANELS, width_ratios=[2.4, 1, 1])
         figure.suptitle(
             f"Trace {report.name}: "
             f"{causes['succeeded'] / max(tasks, 1):.1%} of {tasks:,} tasks succeeded  |  "
@@ -89,8 +88,8 @@ def _point_at_the_worst(axes: Axes, report: Report) -> None:
         textcoords="offset points",
         horizontalalignment="left" if east > 0 else "right",
         fontfamily=families_for(name),
-        arrowprops={"arrowstyle": "->", "color": _RED, "shrinkB": 4, "relpos": (east < 0, north < 0)},
-        bbox={"boxstyle": "round", "facecolor": "white", "edgecolor": _RED, "alpha": 0.9},
+        arrowprops={"arrowstyle": "->", "color": RED, "shrinkB": 4, "relpos": (east < 0, north < 0)},
+        bbox={"boxstyle": "round", "facecolor": "white", "edgecolor": RED, "alpha": 0.9},
         zorder=5,
     )
     label.set_in_layout(False)
@@ -117,7 +116,7 @@ def _draw_latency(axes: Axes, recording: Recording, scope: str) -> None:
     axes.axvspan(low_ms, high_ms, color="#eceff3", zorder=0, label="Deadlines")
     if len(latency_ms):
         counts, edges_ms = np.histogram(latency_ms, 40, (0, high_ms))
-        axes.stairs(counts / len(latency_ms), edges_ms, fill=True, color=_BLUE)
+        axes.stairs(counts / len(latency_ms), edges_ms, fill=True, color=BLUE)
         for percent, line in ((50, "-"), (95, ":")):
             at_ms = float(np.percentile(latency_ms, percent))
             axes.axvline(at_ms, color=INK, linestyle=line, linewidth=1, label=f"p{percent} {at_ms:.1f}")
@@ -138,9 +137,9 @@ def _draw_energy(uav_axes: Axes, device_axes: Axes, recording: Recording, episod
         uav_axes.plot(time_s, each_j / 1000, color=uav_colour(uav), linewidth=1.4)
     devices_j = spent_j("device")
     device_axes.fill_between(
-        time_s, devices_j.min(1), devices_j.max(1), color=_BLUE, alpha=0.2, linewidth=0, label="Least to most"
+        time_s, devices_j.min(1), devices_j.max(1), color=BLUE, alpha=0.2, linewidth=0, label="Least to most"
     )
-    device_axes.plot(time_s, devices_j.mean(1), color=_BLUE, label="Mean")
+    device_axes.plot(time_s, devices_j.mean(1), color=BLUE, label="Mean")
     device_axes.legend(loc="upper left", frameon=False, handlelength=1.2)
     for axes, title in (
         (uav_axes, "Energy per UAV (kJ)"),
@@ -152,13 +151,13 @@ def _draw_energy(uav_axes: Axes, device_axes: Axes, recording: Recording, episod
 def _draw_failures(axes: Axes, causes: Mapping[str, int], scope: str) -> None:
     tasks = sum(causes.values())
     shares = {label: causes[name] / tasks for name, label in FAILURES.items() if causes[name]}
-    _draw_shares(axes, dict(sorted(shares.items(), key=lambda item: -item[1])) or {"None": 0}, _RED)
+    _draw_shares(axes, dict(sorted(shares.items(), key=lambda item: -item[1])) or {"None": 0}, RED)
     axes.set(title="Why tasks failed", xlabel=f"Share of tasks{scope}")
     axes.set_xlim(0, 1.5 * max(shares.values(), default=0) or 1)
 
 
 def _draw_utilisation(axes: Axes, used: Mapping[str, float], scope: str) -> None:
-    _draw_shares(axes, {RESOURCES[name]: share for name, share in used.items()}, _BLUE)
+    _draw_shares(axes, {RESOURCES[name]: share for name, share in used.items()}, BLUE)
     axes.set(title="Utilisation", xlabel=f"Time at work{scope}", xlim=(0, 1.35), xticks=[0, 0.5, 1])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from muav_mec.model.arrays import Array
 from muav_mec.plots import coverage
-from muav_mec.plots.failure_causes import CAUSES, causes_by_device
+from muav_mec.plots.failure_causes import causes_by_device, total_causes
 from muav_mec.plots.utilisation import mean_utilisation, utilisation_of_episode
 from muav_mec.study.devices import device_names, printable, success_rates, worst_device
 from muav_mec.study.trace import Recording
@@ -39,28 +39,28 @@ class Report:
         self.worst = worst_device(self.successes, self.tasks)
 
     @cached_property
-    def causes_by_device(self) -> Array:
-        return causes_by_device(self.recording, self.episode)
+    def _causes(self) -> list[Array]:
+        return [causes_by_device(self.recording, each) for each in range(self.recording.episodes)]
 
     @cached_property
-    def causes_of_all_episodes(self) -> dict[str, int]:
-        counts = self.causes_by_device.sum(0)
-        for episode in self._other_episodes:
-            counts += causes_by_device(self.recording, episode).sum(0)
-        return dict(zip(CAUSES, counts.tolist(), strict=True))
-
-    @cached_property
-    def utilisation(self) -> dict[str, float]:
-        return utilisation_of_episode(self.recording, self.episode)
-
-    @cached_property
-    def utilisation_of_all_episodes(self) -> dict[str, float]:
-        others = [utilisation_of_episode(self.recording, episode) for episode in self._other_episodes]
-        return mean_utilisation([self.utilisation, *others])
+    def _utilisations(self) -> list[dict[str, float]]:
+        return [utilisation_of_episode(self.recording, each) for each in range(self.recording.episodes)]
 
     @property
-    def _other_episodes(self) -> list[int]:
-        return [episode for episode in range(self.recording.episodes) if episode != self.episode]
+    def causes_by_device(self) -> Array:
+        return self._causes[self.episode]
+
+    @property
+    def causes_of_all_episodes(self) -> dict[str, int]:
+        return total_causes(self._causes)
+
+    @property
+    def utilisation(self) -> dict[str, float]:
+        return self._utilisations[self.episode]
+
+    @property
+    def utilisation_of_all_episodes(self) -> dict[str, float]:
+        return mean_utilisation(self._utilisations)
 
     def device_m(self, slots: Array | int) -> Array:
         """[..., device, 2]"""

@@ -21,7 +21,7 @@ class Slots:
     """Arrays are [slot, device] or [slot, uav]. `bits`, `cycles` and `left_s` are of the task on offer."""
 
     def __init__(self, scenario: Scenario, stored: dict[str, Array], own: slice) -> None:
-        """The slots before and after `own` only serve the tasks that reach into it."""
+        """Only the slots in `own` count. Those around it are there for tasks that cross its ends."""
         self.scenario, self.p, self.own = scenario, parameters(scenario), own
         self.lasting = "waited_slots" in stored
         # What a trace lacks if no task lasted, or if an earlier release wrote it.

@@ -1,4 +1,4 @@
-"""Panels as wide as a journal's column, whose lines differ in grey too."""
+"""Panels as wide as a journal's column, whose lines can be told apart when printed in grey."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -81,7 +81,7 @@ def compose(rows: Sequence[Sequence[Panel]]) -> Figure:
 
 
 def save(figure: Figure, stem: Path) -> Path:
-    """As PDF and PNG; returns the second."""
+    """Write it as PDF and as PNG, and return the PNG's path."""
     with matplotlib.rc_context(_STYLE):
         for kind in ("pdf", "png"):
             with atomic_write(path := stem.with_suffix(f".{kind}")) as stream:

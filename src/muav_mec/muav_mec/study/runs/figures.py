@@ -28,7 +28,7 @@ _Swept = dict[str, dict[str, Finding]]
 
 
 def write_figures(study: Study, findings: Findings, out: Path) -> list[Path]:
-    """Each whole, and each of its panels alone under `panels`; returns the whole ones' PNG files."""
+    """Write each figure, and each of its panels under `panels`. Returns the figures' PNG files."""
     (out / "panels").mkdir(exist_ok=True)
     paths = []
     for name, rows in _figures(study, findings):
@@ -106,10 +106,8 @@ def _draw_trade_off(study: Study, sweep: Sweep, table: _Swept, axes: Axes) -> No
     assert sweep.energy
     unit, per_j = ENERGIES[sweep.energy][1:]
     for name, row in table.items():
-        (energy, across), (success, up) = (
-            _estimates(row, sweep.energy) * per_j,
-            _estimates(row, "success_rate"),
-        )
+        energy, across = _estimates(row, sweep.energy) * per_j
+        success, up = _estimates(row, "success_rate")
         look = _look(study, name)
         if not np.isfinite(energy).any():  # The ceiling has none.
             continue
@@ -170,9 +168,8 @@ def _places(values: list[str]) -> list[float]:
     """Numbers go on a numeric axis if that keeps them apart; other values are spaced evenly."""
     try:
         numbers = [float(value) for value in values]
-        if np.diff(sorted(numbers)).min(initial=np.inf) * max(len(values), _MOST_TICKS + 2) >= np.ptp(
-            numbers
-        ):
+        closest = np.diff(sorted(numbers)).min(initial=np.inf)
+        if closest * max(len(values), _MOST_TICKS + 2) >= np.ptp(numbers):
             return numbers
     except ValueError:
         pass

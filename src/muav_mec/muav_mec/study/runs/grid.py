@@ -56,9 +56,8 @@ class Cell(NamedTuple):
         return network_kind(task.job.settings.network) if isinstance(task, Training) else None
 
     def describe(self, task: Task) -> str:
-        return f"{self.name} on {self.case}" + (
-            f", seed {task.job.seed}" if isinstance(task, Training) else ""
-        )
+        seed = f", seed {task.job.seed}" if isinstance(task, Training) else ""
+        return f"{self.name} on {self.case}{seed}"
 
 
 class StudyGrid(NamedTuple):

@@ -5,7 +5,7 @@ import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from muav_mec.study.runs.findings import METRICS
+from muav_mec.study.runs.findings import ENERGIES, METRICS
 from muav_mec.study.runs.grid import StudyGrid
 from muav_mec.study.runs.store import write_text
 from muav_mec.study.runs.tasks import Result, Training
@@ -13,14 +13,7 @@ from muav_mec.study.runs.tasks import Result, Training
 CSV_FORMAT = 1
 _WHICH = ("format", "scenario", "key", "value", "name", "seed", "run")
 _SPENT = ("env_steps", "steps", "cpu_s")
-_FINAL_METRICS = (
-    *METRICS,
-    "violations",
-    "latency_p50_s",
-    "latency_p95_s",
-    "device_energy_per_success_j",
-    "uav_energy_per_success_j",
-)
+_FINAL_METRICS = (*METRICS, "violations", "latency_p50_s", "latency_p95_s", *ENERGIES)
 
 
 def write_tables(grid: StudyGrid, results: Mapping[str, Result], out: Path) -> None:
