@@ -117,9 +117,11 @@ def gather(
             relay_hz = free_hz(episode, p, state, backhaul.uav, BACKHAUL)
             server_hz = free_hz(episode, p, state, backhaul.uav, SERVER_CPU)
             overbooks = server_hz > 0 and not p.tasks_last  # Else its budget is overbooked already.
-            pools.append(Pool(own, alone, band_hz, relay_hz, server_hz, overbooking * overbooks))
+            pools.append(
+                Pool(own, alone, band_hz, relay_hz, server_hz, overbooking * overbooks, 1 / p.gain_margin)
+            )
         elif _is_cut_off(p, backhaul, own):
-            pools.append(Pool(own, alone, uplink_hz * len(own) / count, 0.0, 0.0, 0.0))
+            pools.append(Pool(own, alone, uplink_hz * len(own) / count, 0.0, 0.0, 0.0, 1.0))
             fleet_hz -= pools[-1].uplink_hz
         else:
             backhaul.first, backhaul.last = taken, taken + len(own)
@@ -130,7 +132,9 @@ def gather(
             shared, backhaul_hz = shared + 1, backhaul_hz + backhaul.held_hz
     if shared:
         server_hz = free(episode, state, SERVER_CPU, p.server_cpu_hz)
-        pools.append(Pool(common_tasks[:taken], in_common[:shared], fleet_hz, backhaul_hz, server_hz, 0.0))
+        pools.append(
+            Pool(common_tasks[:taken], in_common[:shared], fleet_hz, backhaul_hz, server_hz, 0.0, 1.0)
+        )
     return pools
 
 

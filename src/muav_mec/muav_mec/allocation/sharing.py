@@ -73,6 +73,9 @@ class Pool(NamedTuple):
     backhaul_hz: float
     server_cpu_hz: float
     overbooking: float  # The share of one more task's need by which it may exceed that.
+    # The factor that takes the margin off the signals for forwarded work, or 1. Under leases the server
+    # fits each task's CPU to the time that it really has left, so a margin there would only waste capacity.
+    unmargined: float
 
 
 @borrowing
@@ -107,16 +110,25 @@ def share(p: Parameters, pool: Pool, deadline_scale: float) -> float:
 
     server_hz = 0.0
     for backhaul in pool.backhauls:
-        backhaul.bps = rate_bps(backhaul.signal_hz, backhaul.band_hz) + _TINY
+        backhaul.bps = rate_bps(backhaul.signal_hz * pool.unmargined, backhaul.band_hz) + _TINY
         for task in pool.tasks[backhaul.first : backhaul.last]:
             task.server_hz = 0.0
             if task.served and task.alpha < 1:
                 wait_s = awaited_bits(p, (1 - task.alpha) * task.bits, backhaul.forwarded_bits) / backhaul.bps
                 wait_s += earlier_bits_s(p, task.uplink_s, backhaul.busy_s)
-                server_s = max(task.left_s - p.link_delay_s - wait_s, _NO_TIME_S)
+                server_s = max(_after_upload_s(pool, task) - p.link_delay_s - wait_s, _NO_TIME_S)
                 task.server_hz = (1 - task.alpha) * task.cycles / server_s
                 server_hz += task.served * task.server_hz
     return server_hz
+
+
+@borrowing
+def _after_upload_s(pool: Pool, task: Task) -> float:
+    """The time that the forwarded part of a task is taken to have left."""
+    if pool.unmargined == 1 or task.left_s == _NO_TIME_S:
+        return float(task.left_s)
+    likely_s = task.bits / (rate_bps(task.signal_hz * pool.unmargined, task.band_hz) + _TINY)
+    return float(task.left_s + task.uplink_s - likely_s)
 
 
 @borrowing

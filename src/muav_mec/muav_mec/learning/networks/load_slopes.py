@@ -84,7 +84,7 @@ def _with_probe(pool: Pool, place: int, probe: Task) -> Pool:
     for other in range(place, len(backhauls)):
         backhauls[other].first += other > place
         backhauls[other].last += 1
-    return Pool(tasks, backhauls, pool.uplink_hz, pool.backhaul_hz, pool.server_cpu_hz, pool.overbooking)
+    return Pool(tasks, backhauls, *pool[2:])
 
 
 @jit
