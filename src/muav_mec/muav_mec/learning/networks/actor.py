@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from muav_mec.errors import InputError
-from muav_mec.learning.networks.featuriser import FeatureTensors, Featuriser, split
+from muav_mec.learning.networks.featuriser import FeatureTensors, Featuriser, columns
 from muav_mec.learning.settings import Settings
 from muav_mec.policy.features import BATTERY_SCALE, FEATURE_SETS, Recipe, recipe, to_vector, vector_size
 from muav_mec.policy.mappings import (
@@ -112,8 +112,9 @@ class Actor(nn.Module):
         return levels.square().sum() + mean.per_uav[..., 0].mean().square() + saturation
 
     def squash(self, choice: Choice) -> Choice:
-        per_device = torch.where(self.unsquashed, choice.per_device, choice.per_device.tanh())
-        return Choice(per_device, self.squash_uav(choice.per_uav), choice.local)
+        outputs = choice.per_device.mT
+        per_device = torch.where(self.unsquashed[:, None], outputs, outputs.tanh())
+        return Choice(per_device.mT, self.squash_uav(choice.per_uav), choice.local)
 
     def scale(self, squashed: Choice, features: FeatureTensors) -> tuple[Tensor, Tensor]:
         """The contract's `per_device` and `per_uav`."""
@@ -121,22 +122,22 @@ class Actor(nn.Module):
         own = features.own[..., : len(self.ranges)] if self._appended else features.own
         ranges = own @ self.ranges + self.fixed_ranges
         device_middle, device_reach, uav_middle, uav_reach = ranges.split(sizes, -1)
-        per_device = device_middle + device_reach * squashed.per_device
+        per_device = device_middle.mT + device_reach.mT * squashed.per_device.mT
         if self._battery is not None:
-            others, power_w = per_device.split([DEVICE_OUTPUTS - 1, 1], -1)
-            affordable = (features.values[..., self._battery] / BATTERY_SCALE).exp() * _RATION
+            others, power_w = per_device.split([DEVICE_OUTPUTS - 1, 1], 1)
+            affordable = (features.values.mT[:, self._battery] / BATTERY_SCALE).exp() * _RATION
             least_w = (device_middle - device_reach)[..., -1:]
-            per_device = torch.cat([others, torch.maximum(power_w * affordable.clamp(max=1), least_w)], -1)
+            per_device = torch.cat([others, torch.maximum(power_w * affordable.clamp(max=1), least_w)], 1)
         if self._appended:
-            per_device = torch.cat([per_device, squashed.local * _LOGIT_GAIN], -1)
-        return per_device, (uav_middle + uav_reach * squashed.per_uav)[:, 0]
+            per_device = torch.cat([per_device, squashed.local.mT * _LOGIT_GAIN], 1)
+        return per_device.mT, (uav_middle + uav_reach * squashed.per_uav)[:, 0]
 
     def forward(self, devices: Tensor, fleet: Tensor, own: Tensor) -> tuple[Tensor, Tensor]:
         features = self.featuriser(devices, fleet, own)
         per_device, per_uav = self.scale(self.squash(self.choose(features)), features)
         if self._always_bids:  # In the same order, and all above zero.
-            bid, others = per_device.split([1, per_device.shape[-1] - 1], -1)
-            per_device = torch.cat([(bid / _BID_SPREAD).clamp(-_BID_LIMIT, _BID_LIMIT).exp(), others], -1)
+            bid, others = columns(per_device, [1, per_device.shape[-1] - 1])
+            per_device = torch.cat([(bid / _BID_SPREAD).clamp(-_BID_LIMIT, _BID_LIMIT).exp(), others], 1).mT
         return per_device, per_uav
 
 
@@ -156,9 +157,9 @@ class SetNetwork(nn.Module):
         self.last.bias.data.zero_()
 
     def forward(self, features: Tensor, share: Tensor) -> Tensor:
-        hidden = self.first(features).relu()
-        outputs: Tensor = self.last((self.second(hidden) + self.context(share @ hidden)).relu())
-        return outputs
+        hidden = (self.first.weight @ features.mT).relu()  # Devices last, as in `Featuriser`.
+        hidden = (self.second.weight @ hidden + self.context(share @ hidden.mT).mT).relu()
+        return (self.last.weight @ hidden + self.last.bias[:, None]).mT
 
 
 class OwnNetwork(nn.Module):
@@ -210,17 +211,18 @@ class SetActor(Actor):
 
     def choose(self, features: FeatureTensors) -> Choice:
         values, share = features.values, features.share
-        per_device, link, local = split(
+        per_device, link, local = columns(
             self.serving(values, share), [DEVICE_OUTPUTS, LINK_OUTPUTS, self._appended]
         )
-        place = values[..., : self._steering_inputs]
-        attention, to_server, climb, lead = split(self.steering(place, share), [1, 1, 1, self._appended])
-        to_device_m = features.to_device_m
+        place = values.mT[:, : self._steering_inputs].mT
+        attention, to_server, climb, lead = columns(self.steering(place, share), [1, 1, 1, self._appended])
+        to_device_m = features.to_device_m.mT
         if self._appended:
-            to_device_m = to_device_m + nn.functional.pad(features.device_mps * (lead + 1) * _LEAD_S, (0, 1))
-        pull = attention.clamp(-30.0, 8.0).exp() * to_device_m + to_server * features.to_server_m
-        per_uav = share @ torch.cat([link, pull, climb], -1) @ self.mixing + self.uav_bias
-        return Choice(per_device, per_uav, local + _FIRST_LOCAL)
+            ahead_m = features.device_mps.mT * (lead + 1) * _LEAD_S
+            to_device_m = to_device_m + nn.functional.pad(ahead_m, (0, 0, 0, 1))
+        pull = attention.clamp(-30.0, 8.0).exp() * to_device_m + to_server * features.to_server_m.mT
+        per_uav = share @ torch.cat([link, pull, climb], 1).mT @ self.mixing + self.uav_bias
+        return Choice(per_device.mT, per_uav, (local + _FIRST_LOCAL).mT)
 
     def squash_uav(self, per_uav: Tensor) -> Tensor:
         length = ((per_uav * per_uav) @ self.lengths).clamp(1e-10, 1e30).sqrt()
@@ -248,8 +250,9 @@ class FlatActor(Actor):
     def choose(self, features: FeatureTensors) -> Choice:
         outputs = self.layers(to_vector(features, torch.cat))
         sizes = [DEVICE_OUTPUTS, self._appended]
-        per_device, local = split(outputs[:, :-UAV_OUTPUTS].unflatten(1, (-1, sum(sizes))), sizes)
-        return Choice(per_device, outputs[:, None, -UAV_OUTPUTS:] + self.uav_bias, local + _FIRST_LOCAL)
+        per_device, local = columns(outputs[:, :-UAV_OUTPUTS].unflatten(1, (-1, sum(sizes))), sizes)
+        per_uav = outputs[:, None, -UAV_OUTPUTS:] + self.uav_bias
+        return Choice(per_device.mT, per_uav, local.mT + _FIRST_LOCAL)
 
     def squash_uav(self, per_uav: Tensor) -> Tensor:
         link, movement = per_uav.tanh().split([LINK_OUTPUTS, 3], -1)

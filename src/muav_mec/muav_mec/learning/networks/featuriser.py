@@ -1,6 +1,8 @@
 """The features of `policy/features.py` on torch, as they go into the exported graph.
 
-A small graph's time goes on its number of operations, so a few matrix products compute them all.
+A small graph's time goes on its number of operations, so a few matrix products compute them all. A large
+one's goes on operations over a short last axis, so the work is done with the devices last. Functions take and
+give `.mT` views of that, and the export cancels the transposes between them.
 """
 
 from typing import NamedTuple
@@ -23,10 +25,10 @@ class FeatureTensors(NamedTuple):
     device_mps: Tensor
 
 
-def split(tensor: Tensor, sizes: list[int]) -> list[Tensor]:
-    """Along the last axis. An empty part is no output of the split, so it stays out of an exported graph."""
-    parts = iter(tensor.split([size for size in sizes if size], -1))
-    return [next(parts) if size else tensor[..., :0] for size in sizes]
+def columns(tensor: Tensor, sizes: list[int]) -> list[Tensor]:
+    """[row, device, column] in parts [row, size, device]. An empty part stays out of an exported graph."""
+    parts = iter(tensor.mT.split([size for size in sizes if size], 1))
+    return [next(parts) if size else tensor.mT[:, :0] for size in sizes]
 
 
 class Featuriser(nn.Module):
@@ -49,22 +51,31 @@ class Featuriser(nn.Module):
         own = own[:, None]
         more, moving = (len(APPENDED_TERMS), 2) if self.format > 1 else (0, 0)
         sizes = [3, 5, 1, more, moving, devices.shape[-1] - 9 - more - moving]
-        device_m, measured, rate, appended, device_mps, _ = split(devices, sizes)
+        table = torch.einsum("rdc->rcd", devices)  # ONNX Runtime would move a plain transpose further down.
+        device_m, measured, rate, appended, device_mps, _ = columns(table.mT, sizes)
         here_m, server_m, elapsed_s, uavs, count, _ = own.split([3, 3, 1, 1, 1, own.shape[-1] - 9], -1)
-        offset_m = device_m.swapaxes(1, 2)[:, None] - fleet[..., None]  # Devices last, where it vectorises.
+        offset_m = device_m[:, None] - fleet[..., None]
         distances2 = (offset_m * offset_m).sum(2)
         distance2 = distances2[:, :1]
         rivalry = rival_claim(distance2, distances2).sum(1, keepdim=True)
-        geometry = torch.cat([distance2, rivalry], 1).swapaxes(1, 2)
         to_server_m = server_m - here_m
 
-        def logs(*parts: Tensor) -> Tensor:
-            return torch.cat(parts, -1).clamp(SMALLEST, LARGEST).log()
-
-        lead = fairness.lead(rate, rate.mean(1, keepdim=True), elapsed_s)
-        terms = torch.cat([logs(measured, geometry), lead, *([logs(appended)] if more else [])], -1)
-        common = logs(own, (to_server_m * to_server_m).sum(-1, keepdim=True)) @ self.own_weights + self.offset
+        lead = fairness.lead(rate, rate.mean(-1, keepdim=True), elapsed_s)
+        terms = [
+            _log(torch.cat([measured, distance2, rivalry], 1)),
+            lead,
+            *([_log(appended)] if more else []),
+        ]
+        device_terms = torch.cat(terms, 1)
+        own_terms = _log(torch.cat([own, (to_server_m * to_server_m).sum(-1, keepdim=True)], -1))
+        common = own_terms @ self.own_weights + self.offset
         if self.pooled_weights is not None:
-            common = common + terms.mean(1, keepdim=True) @ self.pooled_weights
-        values = torch.minimum(terms @ self.device_weights + common, self.top).clamp(-LIMIT, LIMIT)
-        return FeatureTensors(values, uavs / count / rivalry, device_m - here_m, to_server_m, own, device_mps)
+            common = common + device_terms.mean(-1, keepdim=True).mT @ self.pooled_weights
+        values = self.device_weights.mT @ device_terms + common.mT
+        values = torch.minimum(values, self.top[:, None]).clamp(-LIMIT, LIMIT)
+        share, to_device_m = uavs / count / rivalry, device_m - here_m.mT
+        return FeatureTensors(values.mT, share, to_device_m.mT, to_server_m, own, device_mps.mT)
+
+
+def _log(quantities: Tensor) -> Tensor:
+    return quantities.clamp(SMALLEST, LARGEST).log()
