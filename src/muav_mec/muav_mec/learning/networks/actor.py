@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from muav_mec.errors import InputError
-from muav_mec.learning.networks.featuriser import FeatureTensors, Featuriser, columns
+from muav_mec.learning.networks.featuriser import FeatureTensors, Featuriser, columns, weighted_sums
 from muav_mec.learning.settings import Settings
 from muav_mec.policy.features import BATTERY_SCALE, FEATURE_SETS, Recipe, recipe, to_vector, vector_size
 from muav_mec.policy.mappings import (
@@ -157,9 +157,9 @@ class SetNetwork(nn.Module):
         self.last.bias.data.zero_()
 
     def forward(self, features: Tensor, share: Tensor) -> Tensor:
-        hidden = (self.first.weight @ features.mT).relu()  # Devices last, as in `Featuriser`.
-        hidden = (self.second.weight @ hidden + self.context(share @ hidden.mT).mT).relu()
-        return (self.last.weight @ hidden + self.last.bias[:, None]).mT
+        hidden = weighted_sums(self.first.weight, features.mT).relu()  # Devices last, as in `Featuriser`.
+        hidden = (weighted_sums(self.second.weight, hidden) + self.context(share @ hidden.mT).mT).relu()
+        return (weighted_sums(self.last.weight, hidden) + self.last.bias[:, None]).mT
 
 
 class OwnNetwork(nn.Module):

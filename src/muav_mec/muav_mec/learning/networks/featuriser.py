@@ -31,6 +31,11 @@ def columns(tensor: Tensor, sizes: list[int]) -> list[Tensor]:
     return [next(parts) if size else tensor.mT[:, :0] for size in sizes]
 
 
+def weighted_sums(weights: Tensor, inputs: Tensor) -> Tensor:
+    """[output, input] @ [row, input, device]. Torch is three times as fast with the factors turned round."""
+    return weights @ inputs if torch.compiler.is_exporting() else (inputs.mT @ weights.mT).mT
+
+
 class Featuriser(nn.Module):
     """Keeps the recipe with the weights that were trained on it, so that they outlive a new feature."""
 
@@ -71,7 +76,7 @@ class Featuriser(nn.Module):
         common = own_terms @ self.own_weights + self.offset
         if self.pooled_weights is not None:
             common = common + device_terms.mean(-1, keepdim=True).mT @ self.pooled_weights
-        values = self.device_weights.mT @ device_terms + common.mT
+        values = weighted_sums(self.device_weights.mT, device_terms) + common.mT
         values = torch.minimum(values, self.top[:, None]).clamp(-LIMIT, LIMIT)
         share, to_device_m = uavs / count / rivalry, device_m - here_m.mT
         return FeatureTensors(values.mT, share, to_device_m.mT, to_server_m, own, device_mps.mT)
