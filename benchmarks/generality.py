@@ -3,7 +3,8 @@
 ./run exec python benchmarks/generality.py [POLICY]
 
 Scenarios are drawn until `planner` scores 0.5 to 0.95 on 30 of them under the paper's assumptions. The same
-30 are then flown under field conditions.
+30 are then flown under field conditions. To show how much there is to gain over `heuristic`, it and `planner`
+also fly them by an exchange whose round trip costs nothing, which no real fleet has.
 """
 
 import itertools
@@ -31,9 +32,25 @@ def kept_scenarios():
             yield number, paper, field, planner
 
 
+def with_free_exchange(scenario):
+    """Deadlines are longer by the round trip. So are the slots, and UAVs fly as far in each as before."""
+    trip_s, uavs = 2 * scenario.control.link_delay_s, scenario.uavs
+    slower = scenario.slot_s / (scenario.slot_s + trip_s)
+    return scenario.updated(
+        {
+            "control.coordination": "exchange",
+            "tasks.deadline_s": [deadline_s + trip_s for deadline_s in scenario.tasks.deadline_s],
+            "slot_s": scenario.slot_s + trip_s,
+            "uavs.speed_mps": uavs.speed_mps * slower,
+            "uavs.climb_mps": uavs.climb_mps * slower,
+        }
+    )
+
+
 def random_rows(policy):
     for number, paper, field, planner in kept_scenarios():
         row = [planner, *(success(each, name) for each in (paper, field) for name in (policy, "heuristic"))]
+        row += [success(with_free_exchange(field), name) for name in ("heuristic", "planner")]
         sizes = f"{number:8} {paper.uavs.count:4} {paper.devices.count:7}"
         print(sizes, *(f"{value:9.3f}" for value in row), flush=True)
         yield row
@@ -46,14 +63,16 @@ def report(name, gaps):
 
 if __name__ == "__main__":
     policy = sys.argv[1] if len(sys.argv) > 1 else "general"
-    print(" " * 24 + "the paper's assumptions".ljust(30) + "field conditions")
-    print("scenario UAVs devices   planner    policy heuristic    policy heuristic")
+    print(" " * 24 + "the paper's assumptions".ljust(30) + "field conditions".ljust(20) + "a free exchange")
+    print("scenario UAVs devices   planner    policy heuristic    policy heuristic heuristic   planner")
     rows = np.array(list(itertools.islice(random_rows(policy), SCENARIOS)))
     print(f"{'mean':21}", *(f"{value:9.3f}" for value in rows.mean(0)))
-    planner, on_paper, rule_on_paper, in_field, rule_in_field = rows.T
+    planner, on_paper, rule_on_paper, in_field, rule_in_field, free_rule, free_planner = rows.T
     report("the paper's assumptions, policy less planner", on_paper - planner)
     report("the paper's assumptions, heuristic less planner", rule_on_paper - planner)
     report("field conditions, policy less heuristic", in_field - rule_in_field)
+    report("heuristic, a free exchange less leases", free_rule - rule_in_field)
+    report("a free exchange, planner less heuristic", free_planner - free_rule)
     for name in ("paper", "congested", "disaster", "endurance"):
         own, other = (success(load_scenario(name), each, 64) for each in (name, policy))
         print(f"{name}: its own model {own:.4f}, policy {other:.4f} ({other - own:+.4f})")

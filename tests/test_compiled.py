@@ -159,9 +159,10 @@ def test_a_kernel_refuses_what_cannot_be_converted(start):
             _observe((1,), *good[:place], bad, *good[place + 1 :])
 
 
-def test_a_batch_gives_the_same_on_one_thread_and_on_several(monkeypatch, traced):
+@pytest.mark.parametrize("policy", ["heuristic", "general"])
+def test_a_batch_gives_the_same_on_one_thread_and_on_several(monkeypatch, traced, policy):
     runs = []
     for threads in (1, 3):
         monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
-        runs.append(traced(load_scenario("disaster_field", ["slots=12"]), "heuristic", 50))
+        runs.append(traced(load_scenario("disaster_field", ["slots=12"]), policy, 50))
     np.testing.assert_equal(*runs)

@@ -38,3 +38,21 @@ def test_the_margin_for_the_real_error_beats_a_much_smaller_or_larger_one(policy
         for error_db in (0, 1, 6)
     )
     assert suited > max(none + 0.03, excessive + 0.01)
+
+
+@pytest.mark.parametrize(("coordination", "margin_db"), [("lease", 0), ("exchange", 2.15)])
+def test_only_the_exchange_keeps_a_margin_on_the_backhaul(start, coordination, margin_db):
+    """One task, which is uploaded at once and needs 10 ms on the server, has 20 ms to be forwarded."""
+    values = {"devices__count": 1, "uavs__count": 1, "uavs__cpu_hz": 1, "server__cpu_hz": 6e9}
+    values |= {"radio__assumed_error_db": 1, "radio__uplink_hz": 1e11, "control__coordination": coordination}
+    simulator = start(
+        **values, tasks__bits=[6e5] * 2, tasks__cycles_per_bit=[100] * 2, tasks__deadline_s=[0.03] * 2
+    )
+    least_gain = (2 ** (6e5 / 0.02 / 6.5e6) - 1) * 6.5e6 * 10**-20.4
+
+    def is_served(spare_db):
+        backhaul_gain = np.full((1, 1), least_gain * 10 ** (spare_db / 10))
+        state = simulator.state._replace(gain=np.ones((1, 1, 1)), backhaul_gain=backhaul_gain)
+        return PriorPolicy(simulator.scenario).act(state).association.item() == 0
+
+    assert (is_served(margin_db - 0.05), is_served(margin_db + 0.05)) == (False, True)

@@ -101,17 +101,19 @@ class Kernel[**ArgumentsP]:
             if (threads := math.prod(shape) * self._threads_per_element) < 2:
                 self._run(0, shape[0], arguments)
             else:
-                self._on_threads(shape[0], threads, arguments)
+                on_threads(self._run, shape[0], threads, arguments)
         except TypeError:  # Our own arrays always match, but a user's may have another dtype or strides.
-            self._on_threads(shape[0], threads, tuple(map(_converted, self._kinds, arguments)))
+            on_threads(self._run, shape[0], threads, tuple(map(_converted, self._kinds, arguments)))
 
-    def _on_threads(self, episodes: int, useful: float, arguments: tuple[Any, ...]) -> None:
-        threads = max(min(int(useful), episodes, _CONFIG.NUMBA_NUM_THREADS), 1)
-        edges = [episodes * part // threads for part in range(threads + 1)]
-        others = [_pool().submit(self._run, *edges[part : part + 2], arguments) for part in range(1, threads)]
-        self._run(0, edges[1], arguments)
-        for other in others:
-            other.result()
+
+def on_threads[ResultT](
+    run: Callable[..., ResultT], count: int, useful_threads: float, *arguments: Any
+) -> list[ResultT]:
+    """Divide `range(count)` among the cores, call `run(first, last, *arguments)` on each part, and wait."""
+    threads = max(min(int(useful_threads), count, _CONFIG.NUMBA_NUM_THREADS), 1)
+    edges = [count * part // threads for part in range(threads + 1)]
+    others = [_pool().submit(run, *edges[part : part + 2], *arguments) for part in range(1, threads)]
+    return [run(0, edges[1], *arguments), *(other.result() for other in others)]
 
 
 def kernel[**ArgumentsP](

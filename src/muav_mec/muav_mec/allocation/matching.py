@@ -87,12 +87,17 @@ def write_bids(
             action.local[episode, device] = stays_local(episode, p, state, proposal, first_uav, device)
 
 
+@borrowing
+def room_of(episode: int, state: State, uav: int, capacity: int) -> int:
+    """The tasks that it can take beside those in progress."""
+    return max(capacity - int(held(episode, state, uav, TASKS)), 0)
+
+
 @jit
 def rooms(episode: int, state: State, capacity: int) -> Ints1:
-    """[uav] the tasks that each can take beside those in progress."""
     room = np.empty(state.gain.shape[1], np.int64)
     for uav in range(len(room)):
-        room[uav] = max(capacity - int(held(episode, state, uav, TASKS)), 0)
+        room[uav] = room_of(episode, state, uav, capacity)
     return room
 
 

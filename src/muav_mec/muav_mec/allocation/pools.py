@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from muav_mec.allocation.budgets import free_hz
+from muav_mec.allocation.matching import room_of
 from muav_mec.allocation.sharing import Backhaul, Pool, Task
 from muav_mec.compiled import borrowing, jit
 from muav_mec.model.arrays import Array, Ints1
@@ -15,7 +16,6 @@ from muav_mec.model.records import (
     BACKHAUL,
     BACKHAUL_BUSY_S,
     SERVER_CPU,
-    TASKS,
     UAV_CPU,
     UNSERVED,
     UPLINK,
@@ -60,7 +60,7 @@ def describe(
 @borrowing
 def _describe_uav(episode: int, p: Parameters, state: State, delay_s: float, backhaul: Backhaul) -> None:
     backhaul.uav_cpu_hz = free_hz(episode, p, state, backhaul.uav, UAV_CPU)
-    backhaul.room = max(p.max_devices - int(held(episode, state, backhaul.uav, TASKS)), 0)
+    backhaul.room = room_of(episode, state, backhaul.uav, p.max_devices)
     backhaul.held_hz = held(episode, state, backhaul.uav, BACKHAUL)
     backhaul.busy_s = held(episode, state, backhaul.uav, BACKHAUL_BUSY_S) - delay_s
 

@@ -77,8 +77,9 @@ def run(args: argparse.Namespace) -> int:
         if worst := worst_device_name(scenario, *accumulators[name].scores().by_device):
             extras[name]["worst_device_name"] = worst
         if mission:
-            extras[name] |= mission.needs()._asdict()
-            warn_of_batteries(mission.needs(), scenario, f"with {name}, " * (len(names) > 1))
+            needs = mission.needs()
+            extras[name] |= needs._asdict()
+            warn_of_batteries(needs, scenario, f"with {name}, " * (len(names) > 1))
         if trace and args.why:  # The next policy's run overwrites this one's.
             reasons[name] = _reasons(trace.recording())
 

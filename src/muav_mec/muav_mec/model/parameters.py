@@ -47,9 +47,8 @@ class Parameters(ChannelParameters):
     shared_backhaul: bool
     noise_w_per_hz: float
     assumed_error_db: float
-    gain_margin: (
-        float  # The factor on every measured gain, so that a task is on time if the true one is lower.
-    )
+    # The factor on a measured gain, so that a task is on time even if the true one is lower.
+    gain_margin: float
     latency_weight: float
     fairness_weight: float
     out_of_area_weight: float

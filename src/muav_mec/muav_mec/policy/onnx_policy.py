@@ -1,11 +1,13 @@
 """Runs an exported actor with onnxruntime, and says what such a file must hold."""
 
+import itertools
 import json
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
+from muav_mec.compiled import on_threads
 from muav_mec.config.scenario import Scenario
 from muav_mec.config.schema import check_format, read_limited
 from muav_mec.errors import InputError
@@ -18,7 +20,7 @@ from muav_mec.policy.proposal import LOCAL_COLUMN, PER_DEVICE_COLUMNS, PER_UAV_C
 FORMAT_KEY, CONTRACT_KEY = "muav_mec.format", "muav_mec.contract"
 MAX_POLICY_BYTES = 200_000_000
 OUTPUTS = ["per_device", "per_uav"]
-_PAIRS_PER_RUN = 1024  # Rows are run in groups whose hidden layers stay in the CPU's cache.
+_PAIRS_PER_RUN = 2048  # Rows are run in groups whose hidden layers stay in the CPU's cache.
 _MEND = "make one with `muav-mec train` or `muav-mec export`, or by the contract in docs/policies.md"
 
 
@@ -83,11 +85,17 @@ class OnnxPolicy(Policy):
         return unpack(*self._bound[shape](observation))
 
     def _run_in_groups(self, observation: Observation) -> list[Array]:
-        rows, step = len(observation.own), self._rows_per_run
-        groups = (
-            self._run(*(array[row : row + step] for array in observation)) for row in range(0, rows, step)
-        )
-        return [np.concatenate(parts) for parts in zip(*groups, strict=True)]
+        """The groups are the same on any number of threads, and so are the results."""
+        (rows, devices, _), step = observation.devices.shape, self._rows_per_run
+        starts = range(0, rows, step)
+
+        def run(first: int, last: int) -> list[list[Array]]:
+            return [
+                self._run(*(array[row : row + step] for array in observation)) for row in starts[first:last]
+            ]
+
+        by_thread = on_threads(run, len(starts), rows * devices / _PAIRS_PER_RUN)
+        return [np.concatenate(parts) for parts in zip(*itertools.chain(*by_thread), strict=True)]
 
     def _run(self, devices: Array, fleet: Array, own: Array) -> list[Array]:
         return list(self._session.run(OUTPUTS, {"devices": devices, "fleet": fleet, "own": own}))
@@ -123,7 +131,7 @@ def _output_shapes(observation: Observation) -> list[tuple[int, ...]]:
 def _open(path: Path) -> onnxruntime.InferenceSession:
     model = read_limited(path, MAX_POLICY_BYTES)
     options = onnxruntime.SessionOptions()
-    # The graph is small: threads would only spin, and take the cores of the other nodes.
+    # The graph is small: its own threads would only spin, and take the cores of the other nodes.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_reuse = False  # Planning it costs more than it saves.
     options.log_severity_level = 4

@@ -65,7 +65,6 @@ def most_successes(scenario: Scenario, sample: Sample, best_gain: float, supply:
     local = fits_on_device(scenario, sample)
     cost = np.where((sample.bits > 0) & ~local, cost, np.inf)
     fitting = (np.sort(cost, axis=-1).cumsum(-1) <= 1 + ROUNDING).sum(-1)
-    most: Array = fitting.min(0).clip(None, uavs.count * uavs.max_devices * supply.slots_per_uav) + local.sum(
-        -1
-    )
+    places = uavs.count * uavs.max_devices * supply.slots_per_uav
+    most: Array = fitting.min(0).clip(None, places) + local.sum(-1)
     return most

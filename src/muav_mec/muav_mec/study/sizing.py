@@ -12,8 +12,8 @@ from muav_mec.study.evaluation import PolicySource
 from muav_mec.study.relief import Relief, eased, explains, find_relief
 from muav_mec.study.trial import Player, Trial
 
-# A fleet's first trial has 4 to 8 episodes: fewer in a large scenario, whose episodes vary less.
-_FEWEST_EPISODES, _MOST_FIRST_EPISODES, _FIRST_PAIRS = 4, 8, 4000
+# The fewest and the most episodes of a fleet's first trial. A large scenario's vary less, so it gets fewer.
+_FIRST_EPISODES, _FIRST_MISSIONS, _FIRST_PAIRS = (4, 8), (2, 4), 4000
 # The search for a mission ends when a fleet twice as large, and larger by so many, has closed so little of
 # the gap to the target.
 _MORE_UAVS, _LITTLE_OF_THE_GAP = 4, 0.1
@@ -125,12 +125,14 @@ class _Search(NamedTuple):
         return find_relief(fleet, trial, self.player, self._first_episodes(fleet))
 
     def _first_episodes(self, fleet: Scenario) -> int:
+        fewest, most = _FIRST_EPISODES
         if self.player.hours:  # A mission is so long that only its places make one differ from another.
             motion = fleet.devices.motion
-            is_fixed = fleet.devices.layout.points and fleet.uavs.start_m and (not motion or motion.tracks)
-            return 1 if is_fixed else min(_FEWEST_EPISODES, self.most_episodes)
-        episodes = min(_FIRST_PAIRS // (fleet.uavs.count * fleet.devices.count), _MOST_FIRST_EPISODES)
-        return min(max(episodes, _FEWEST_EPISODES), self.most_episodes)
+            if fleet.devices.layout.points and fleet.uavs.start_m and (not motion or motion.tracks):
+                return 1
+            fewest, most = _FIRST_MISSIONS
+        episodes = _FIRST_PAIRS // (fleet.uavs.count * fleet.devices.count)
+        return min(max(episodes, fewest), most, self.most_episodes)
 
 
 def has_levelled_off(trials: Mapping[int, Trial], target: float) -> bool:

@@ -126,21 +126,17 @@ class Trace:
 
     def recording(self) -> Recording:
         """The slots recorded so far."""
-        played = {name: values[:, : self._slots] for name, values in self._arrays.items()}
-        return _recording(self._scenario, played | {"device_position_m": self._device_position_m})
+        return _recording(self._scenario, self._played())
 
     def save(self) -> None:
         """Write the slots recorded so far."""
         assert self._path
-        played: dict[str, Any] = {name: values[:, : self._slots] for name, values in self._arrays.items()}
         with atomic_write(self._path) as stream:
-            np.savez(
-                stream,
-                format=TRACE_FORMAT,
-                scenario=self._scenario.model_dump_json(),
-                device_position_m=self._device_position_m,
-                **played,
-            )
+            np.savez(stream, format=TRACE_FORMAT, scenario=self._scenario.model_dump_json(), **self._played())
+
+    def _played(self) -> dict[str, Any]:
+        by_slot = {name: values[:, : self._slots] for name, values in self._arrays.items()}
+        return {"device_position_m": self._device_position_m} | by_slot
 
 
 def _recording(scenario: Scenario, arrays: dict[str, Array]) -> Recording:
