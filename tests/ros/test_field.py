@@ -151,18 +151,21 @@ def test_the_velocity_in_a_grant_never_reaches_a_vehicle(
 
     onlooker.node.create_subscription(msg.Proposal, "/uav_0/proposal", grant, 1)
     onlooker.node.create_subscription(msg.Offer, "/uav_0/commit", commits.append, 1)
+    poses = onlooker.listen(msg.Vehicle, "/uav_0/vehicle")
     with in_real_time(vehicle.step):
         start_node("simulator", fleet=file, slots=0)
         muav_mec("uav", "--fleet", file, *OPEN, "--id", 0)
-        onlooker.until(lambda: len(commits) > 10 and vehicle.commands(511))
+        # A node whose first heartbeat is from the air leaves the vehicle to its pilot, and refuses steer.
+        onlooker.until(lambda: commits and poses)
         vehicle.lift(60, 240, 30)
+        onlooker.until(lambda: not poses[-1].on_ground)
         steer = muav_mec("operate", "steer", "--fleet", file, *OPEN)
         onlooker.until(lambda: vehicle.mode == "steered" or steer.process.poll())
         commits.clear()
         onlooker.until(lambda: sum(not commit.alone for commit in commits) > 25)
     vehicle.close()
 
-    assert vehicle.mode == "steered"
+    assert vehicle.mode == "steered", steer.stdout
     assert max(velocity_mps @ (-1, 1, 0) for _, velocity_mps in vehicle.setpoints) <= 0
 
 
