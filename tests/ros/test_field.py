@@ -214,6 +214,16 @@ def test_a_radio_that_keeps_the_topic_contract_gets_commits(
     assert "simulator" not in onlooker.node.get_node_names()
 
 
+@pytest.mark.parametrize("words", [("--slots", 5), ("--trace", "a.npz"), ("--rviz",)])
+def test_an_option_of_the_simulator_is_refused_when_a_radio_replaces_it(cli, write_yaml, words):
+    file = write_yaml("fleet.yaml", fleet_of(None))
+
+    status, _, err = cli("ground", "--fleet", file, *OPEN, "--source", "radio", *words)
+
+    assert status == 2
+    assert f"{words[0][2:]}: needs the simulator" in err
+
+
 def test_the_operator_sees_swaps_clears_and_pauses(muav_mec, onlooker, write_yaml, domain, tmp_path):
     file = write_yaml("fleet.yaml", fleet_of(None, None, ros_domain_id=domain))
     reports = onlooker.listen(DiagnosticArray, "/diagnostics")

@@ -30,23 +30,27 @@ def describe_uav(options: UavOptions, report: Path | None = None, rehearsal: boo
 def describe_ground(options: GroundOptions, report: Path | None = None) -> list[Program]:
     shared = ScenarioParameters.of_fleet(options.fleet_file, options.seed, options.slots)
     config, tunings = shared.config(), tunings_of(options)
-    drawers = viewers(options, config.scenario, shared.model_dump() | tunings["visualizer"])
-    check_policy(config)
-    config.open_trace(options.trace)
     source = "broker" if config.fleet and config.fleet.serving else "simulator"
-    prove_security(options.environment(), "ground_server", *[source] * (options.source != "radio"))
-    tunings["broker"] = tunings["simulator"]
 
-    def node(name: str, role: Role, **parameters: object) -> Program:
-        return our_node(options, name, role, shared.model_dump() | tunings[name] | parameters, restarts=True)
+    def node(name: str, role: Role, parameters: dict[str, object]) -> Program:
+        return our_node(options, name, role, shared.model_dump() | parameters, restarts=True)
 
+    check_policy(config)
     if options.source == "radio":
         if source == "broker":
             raise InputError("source: with serving, the tasks come from the gateways; leave source out")
-        return [node("ground_server", Role.MAIN)]
+        for name in ("slots", "trace", "rviz"):
+            if getattr(options, name) not in (0, "", "auto"):
+                raise InputError(f"{name}: needs the simulator, and --source radio starts none")
+        prove_security(options.environment(), "ground_server")
+        return [node("ground_server", Role.MAIN, tunings["ground_server"])]
+
+    drawers = viewers(options, config.scenario, shared.model_dump() | tunings["visualizer"])
+    config.open_trace(options.trace)
+    prove_security(options.environment(), "ground_server", source)
     output = {"trace": options.trace, "report": str(report or "")}
     programs = [
-        node(source, Role.MAIN, **output),
-        node("ground_server", Role.WORKER),
+        node(source, Role.MAIN, tunings["simulator"] | output),
+        node("ground_server", Role.WORKER, tunings["ground_server"]),
     ]
     return programs + serving_programs(config, options.fleet_file) + drawers
