@@ -124,6 +124,16 @@ def test_two_fleets_in_one_namespace_are_refused_and_no_process_of_the_parent_is
     assert run.finish(1).stdout.count("give each fleet a namespace") == 1
 
 
+def test_each_of_two_included_fleets_may_have_a_recorder(parent, onlooker, tmp_path):
+    run = parent(
+        ", ".join(f'fleet(namespace="{name}", policy="prior", record="{tmp_path / name}")' for name in "ab")
+    )
+
+    onlooker.until(lambda: len(re.findall(r"recorder-\d+]: process started", run.stdout)) == 2)
+
+    assert "give each fleet a namespace" not in run.stdout
+
+
 def test_a_flight_outlasts_rviz(launch, onlooker, write_yaml, domain, failing_rviz):
     file = write_yaml("fleet.yaml", fleet_of(None, ros_domain_id=domain))
     metrics = onlooker.listen(msg.Metrics, "/metrics")

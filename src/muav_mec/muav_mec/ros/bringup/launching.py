@@ -68,7 +68,8 @@ class _Run:
         self._programs, self._variables = programs, dict(variables)
         self._running: dict[Program, Action] = {}
         self._is_over = self._has_failed = False
-        self._nodes = {(variables["ROS_DOMAIN_ID"], each.namespace, each.name) for each in programs}
+        nodes = (program for program in programs if program.namespace)
+        self._nodes = {(variables["ROS_DOMAIN_ID"], node.namespace, node.name) for node in nodes}
 
     def start(self) -> list[Action]:
         for other in _runs:
