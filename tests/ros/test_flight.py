@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import time
 
 import numpy as np
 import pytest
@@ -56,6 +57,21 @@ def test_the_metrics_are_printed_even_if_the_trace_cannot_be_written(muav_mec, o
 
     assert run.finish(1).metrics()["slots"] > 0
     assert "trace.npz" in run.stderr
+
+
+def test_a_simulator_that_is_slow_to_end_still_writes_its_trace(muav_mec, onlooker, tmp_path):
+    metrics = onlooker.listen(msg.Metrics, "/metrics")
+    run = muav_mec("sim", *ENDLESS[:4], "--slots", 10_000, "--json", "--trace", tmp_path / "trace.npz")
+    onlooker.until(lambda: metrics)
+    simulator = run.node("simulator")
+
+    os.kill(simulator, signal.SIGSTOP)
+    run.process.send_signal(signal.SIGINT)
+    time.sleep(3)  # As on a slow disk. Any other process is killed after 2 s.
+    os.kill(simulator, signal.SIGCONT)
+
+    slots = run.finish(128 + signal.SIGINT).metrics()["slots"]
+    assert np.load(tmp_path / "trace.npz")["success"].shape[1] == slots
 
 
 def test_lockstep_repeats_a_random_policy_exactly_while_batteries_run_out(muav_mec, tmp_path, write_yaml):

@@ -33,7 +33,8 @@ def describe_ground(options: GroundOptions, report: Path | None = None) -> list[
     source = "broker" if config.fleet and config.fleet.serving else "simulator"
 
     def node(name: str, role: Role, parameters: dict[str, object]) -> Program:
-        return our_node(options, name, role, shared.model_dump() | parameters, restarts=True)
+        parameters, saves_trace = shared.model_dump() | parameters, bool(parameters.get("trace"))
+        return our_node(options, name, role, parameters, restarts=True, saves_trace=saves_trace)
 
     check_policy(config)
     if options.source == "radio":

@@ -96,7 +96,8 @@ class _Run:
         return list(self._running.values())
 
     def _common(self, program: Program) -> dict[str, Any]:
-        return {"output": "both", "on_exit": partial(self._on_exit, program)}
+        patience = {"sigterm_timeout": str(program.saving_s)} if program.saving_s else {}
+        return {"output": "both", "on_exit": partial(self._on_exit, program), **patience}
 
     def _on_exit(self, program: Program, event: ProcessExited, context: LaunchContext) -> list[Action]:
         del self._running[program]

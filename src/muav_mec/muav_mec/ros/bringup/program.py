@@ -19,6 +19,7 @@ _TIED_TO_PARENT = ("setpriv", "--pdeathsig", "TERM")
 # Until `StopSignals` takes over: an interpreter that is still starting would print a traceback.
 _CTRL_C_HELD = ("env", "--block-signal=INT")
 RESTART_S = 2.0
+_TRACE_SAVING_S = 60.0  # A trace may have 2 GB.
 DRAWING_NICENESS = 10  # Drawing yields the CPU to the control loop.
 
 
@@ -46,6 +47,7 @@ class Program:
     argv: tuple[str, ...]  # The executable and its arguments. A node's end in its ROS arguments.
     restarts: bool = False  # The fleet flies on without it, so it is started again if it is killed.
     namespace: str = ""  # From the root, with its slash; empty if the program is no node.
+    saving_s: float = 0.0  # Extra time to write its files, between being told to end and being killed.
 
     @property
     def is_viewer(self) -> bool:
@@ -88,6 +90,7 @@ def our_node(
     *,
     restarts: bool = False,
     hosts: Sequence[str] = (),
+    saves_trace: bool = False,
 ) -> Program:
     """With `hosts`, it is one process with a node in each of those namespaces."""
     # This interpreter, since it has just loaded the same libraries in order to check the input.
@@ -95,7 +98,8 @@ def our_node(
     name = f"{hosts[0]}_to_{hosts[-1]}" if hosts else namespace or executable
     hosted = (topics.absolute(options.namespace, each) for each in hosts)
     argv = (*python, executable, *hosted, *ros_arguments(options, name, parameters))
-    return Program(name, role, argv, restarts, topics.absolute(options.namespace, namespace))
+    saving_s = _TRACE_SAVING_S if saves_trace else 0.0
+    return Program(name, role, argv, restarts, topics.absolute(options.namespace, namespace), saving_s)
 
 
 def ros_arguments(options: Options, name: str, parameters: Mapping[str, Any]) -> tuple[str, ...]:

@@ -46,7 +46,7 @@ class LiveStage(Stage):
         """`content` is that of the fleet file, with the vehicles' links."""
         super().__init__(fleet, crafts, wind_mps)
         self._content, self._folder, self._operator = content, folder, operator
-        self._running: dict[str, subprocess.Popen[bytes]] = {}
+        self._running: dict[Program, subprocess.Popen[bytes]] = {}
         self._truth = truth
         print("format,unix_s,act,uav,mode,armed,x_m,y_m,z_m", file=truth)
 
@@ -83,7 +83,8 @@ class LiveStage(Stage):
         self._wait_for_nodes(self.uavs)
 
     def set_radio(self, uav: int, is_on: bool) -> None:
-        self._running[topics.uav_name(uav)].send_signal(signal.SIGUSR2 if is_on else signal.SIGUSR1)
+        (node,) = self._named(topics.uav_name(uav))
+        self._running[node].send_signal(signal.SIGUSR2 if is_on else signal.SIGUSR1)
 
     def begin(self) -> None:
         """Start the simulators, set the parameters that `check` asks for, and start the nodes."""
@@ -110,7 +111,7 @@ class LiveStage(Stage):
         self._wait_for_nodes(self.uavs)
 
     def close(self) -> None:
-        end(self._running.values())
+        end(self._running)
 
     def _measure(self) -> None:
         super()._measure()
@@ -146,17 +147,20 @@ class LiveStage(Stage):
     def _launch(self, *programs: Program) -> None:
         for program in programs:
             with (self._folder / f"{program.name}.txt").open("ab") as output:
-                self._running[program.name] = start(program, os.environ, output)
+                self._running[program] = start(program, os.environ, output)
+
+    def _named(self, *names: str) -> list[Program]:
+        return [program for program in self._running if program.name in names]
 
     def _kill(self, *names: str) -> None:
-        for process in (self._running.pop(name) for name in names if name in self._running):
+        for process in map(self._running.pop, self._named(*names)):
             process.kill()
             process.wait()
 
     def _watch(self) -> None:
-        for name, process in self._running.items():
+        for program, process in self._running.items():
             if process.poll() is not None:
-                raise RehearsalError(f"{name} has ended; see {self._folder / name}.txt")
+                raise RehearsalError(f"{program.name} has ended; see {self._folder / program.name}.txt")
 
 
 @contextmanager

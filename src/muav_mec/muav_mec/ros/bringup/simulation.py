@@ -54,13 +54,10 @@ def describe_sim(options: SimOptions, report: Path | None = None, spare_trace: s
     # Slot 0 waits for those who watch, or a short run would be over before they found it.
     audience = [topics.SNAPSHOT] * bool(drawers) + [topics.OUTCOME] * bool(recorders)
     audience += options.wait_for.split()
-    simulating = run | {
-        "audience": " ".join(audience),
-        "trace": trace,
-        "report": str(report or ""),
-    }
+    output = {"audience": " ".join(audience), "trace": trace, "report": str(report or "")}
+    simulating = run | output | tunings["simulator"]
     programs = [
-        our_node(options, "simulator", Role.MAIN, simulating | tunings["simulator"]),
+        our_node(options, "simulator", Role.MAIN, simulating, saves_trace=bool(options.trace)),
         our_node(
             options, "ground_server", Role.WORKER, deciding | tunings["ground_server"], restarts=restarts
         ),

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import IO, Any
 
 from muav_mec.ros.bringup.program import RESTART_S, Program, Role, Sequel
@@ -37,12 +37,12 @@ class Supervisor:
         return self
 
     def __exit__(self, *_: object) -> None:
-        end(self._running.values())
+        end(self._running)
 
     def finish_job(self) -> None:
         """Wait until the main program ends or a signal comes. Then end all but the viewers."""
         self._watch()
-        end(process for program, process in self._running.items() if not program.is_viewer)
+        end({program: process for program, process in self._running.items() if not program.is_viewer})
 
     def wait_for_gui(self) -> None:
         guis = [process for program, process in self._running.items() if program.role is Role.GUI]
@@ -85,14 +85,13 @@ def start(program: Program, environment: Mapping[str, str], output: IO[Any]) -> 
     )
 
 
-def end(processes: Iterable[subprocess.Popen[bytes]]) -> None:
-    processes = list(processes)
-    for process in processes:
+def end(running: Mapping[Program, subprocess.Popen[bytes]]) -> None:
+    for process in running.values():
         process.send_signal(signal.SIGTERM)
     deadline_s = time.monotonic() + _GRACE_S
-    for process in processes:
+    for program, process in running.items():
         try:
-            process.wait(max(deadline_s - time.monotonic(), 0))
+            process.wait(max(deadline_s + program.saving_s - time.monotonic(), 0))
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
