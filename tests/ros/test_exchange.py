@@ -16,6 +16,7 @@ from muav_mec.policy.proposal import blank_proposal
 
 msg = pytest.importorskip("muav_mec_msgs.msg", reason="needs ROS 2 and our messages; use ./run test")
 
+from geometry_msgs.msg import Point  # noqa: E402
 from rclpy.serialization import deserialize_message, serialize_message  # noqa: E402
 
 from muav_mec.ros.nodes.fleet_tracker import FleetTracker  # noqa: E402
@@ -172,6 +173,25 @@ def test_a_report_and_a_lease_cross_the_wire_unchanged(world):
 )
 def test_an_impossible_lease_is_not_valid(devices, budget_hz):
     assert not is_valid(msg.Lease(devices=devices, budget_hz=budget_hz), SCENARIO)
+
+
+@pytest.mark.parametrize(
+    "spoilt",
+    [
+        {"position_m": Point(x=np.nan)},
+        {"claim_m": [1.0]},
+        {"claim_m": [1.0, np.inf]},
+        {"hears": [True] * 4},
+        {"battery_j": np.nan},
+        {"age_s": -1.0},
+        {"doubt_m": -1.0},
+    ],
+)
+def test_an_impossible_pose_is_not_valid(spoilt):
+    sound = {"hears": [True] * 3, "claim_m": [1.0, 2.0]}
+
+    assert is_valid(msg.Vehicle(**sound), SCENARIO)
+    assert not is_valid(msg.Vehicle(**sound | spoilt), SCENARIO)
 
 
 def test_faults_of_the_ground_link_spare_all_other_messages():

@@ -255,14 +255,14 @@ def test_every_view_holds_the_whole_picture_and_little_else(area_m):
 
 
 def test_a_uav_flying_north_points_north_with_its_nose_down():
-    nose = attitude(np.array([0.0, 20.0, 0.0])) @ [1, 0, 0]
+    nose = attitude(np.array([0.0, 20.0, 0.0]), SCENARIO.uavs.airframe) @ [1, 0, 0]
 
     assert nose[:2] == pytest.approx([0, 1], abs=0.02)
     assert math.asin(-nose[2]) == pytest.approx(math.atan(3.70 / 20.0), abs=0.002)  # Drag over weight.
 
 
 def test_a_quaternion_has_its_scalar_last():
-    turn = to_quaternion(attitude(np.array([0.0, 1e-3, 0.0])))
+    turn = to_quaternion(attitude(np.array([0.0, 1e-3, 0.0]), SCENARIO.uavs.airframe))
 
     assert [turn.x, turn.y, turn.z, turn.w] == pytest.approx([0, 0, 0.5**0.5, 0.5**0.5], abs=1e-6)
 

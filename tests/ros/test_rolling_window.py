@@ -37,7 +37,7 @@ def test_devices_are_recharged_after_the_scenarios_slots(start):
 def test_a_timer_keeps_its_phase_and_drops_the_beats_that_it_missed(monkeypatch):
     now_s, beats_s = 0.0, []
     monkeypatch.setattr(timers.time, "monotonic", lambda: now_s)
-    timer = timers.Timer(1.0, lambda: beats_s.append(now_s))
+    timer = timers.Timer(1.0, lambda: beats_s.append(now_s), lambda _: None)
     timer.start()
 
     waits_s = []

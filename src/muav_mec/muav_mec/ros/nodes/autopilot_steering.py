@@ -21,8 +21,9 @@ from muav_mec.ros.nodes.lifecycle import Health
 from muav_mec.ros.nodes.policy_node import PolicyNode
 from muav_mec.ros.nodes.steering import Steering
 from muav_mec.ros.protocol import poses, topics
+from muav_mec.ros.protocol.validation import is_valid
 
-_POSE_S = 1.5 * SETPOINT_S  # With every second setpoint, as each pose goes to every peer.
+_POSE_S = 1.5 * SETPOINT_S  # A pose goes to every peer, so it is sent only with every second setpoint.
 
 
 class AutopilotSteering(Steering):
@@ -39,9 +40,6 @@ class AutopilotSteering(Steering):
             topic = own.parent / topics.of_uav(peer, topics.VEHICLE)
             node.create_subscription(msg.Vehicle, str(topic), partial(self._on_pose, peer), LOSSY)
         self._told_s = 0.0
-        # All that has come is handled before each setpoint. One message at a time, a busy computer would fall
-        # ever further behind, with its orders too. Only a scheduled fault starts timers of its own.
-        node.keeps_time = bool(node.config.faults)
         node.create_steady_timer(SETPOINT_S, self._tick)
 
     @property
@@ -106,10 +104,10 @@ class AutopilotSteering(Steering):
         self._controller.peers.clear(peer)
 
     def _on_pose(self, peer: int, message: Any) -> None:
-        if not (pose := poses.from_message(message, self._node.scenario.uavs.count)):
+        if not is_valid(message, self._node.scenario):
             self._node.dropped += 1
         elif self._node.has_radio:
-            self._controller.peers.hear(peer, pose, message.age_s, time.monotonic())
+            self._controller.peers.hear(peer, poses.from_message(message), message.age_s, time.monotonic())
 
     def _tick(self) -> None:
         controller, autopilot, now_s = self._controller, self._controller.autopilot, time.monotonic()

@@ -20,6 +20,9 @@ from muav_mec.ros.nodes.timers import Timer
 KEPT = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 NEWEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LOSSY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+# For readers of /diagnostics, on which every node of every fleet reports once a second.
+ALL_REPORTS = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
+STALE_REPORT_S = 3.0
 
 # ROS arguments for the next node to be made, which come before those of its process.
 OWN_ARGUMENTS = ContextVar[list[str] | None]("own_arguments", default=None)
@@ -45,7 +48,7 @@ class BaseNode[ParametersT: Section](Node):
             )
             values[key] = self.declare_parameter(key, field.default, about).value
         self.settings = validate(kind, values, "parameters")
-        self.done, self.starts_again, self.keeps_time = False, False, True
+        self.done = self.starts_again = False
         self._failure = ""
         self._host: BaseNode[Any] | None = None
         self._guests: list[BaseNode[Any]] = []

@@ -1,4 +1,4 @@
-"""The operator's words to a flying fleet, each as service calls to the nodes that it concerns."""
+"""The operator's orders to a flying fleet, each as service calls to the nodes that it concerns."""
 
 import math
 import time
@@ -17,12 +17,11 @@ from rclpy.signals import SignalHandlerOptions
 
 from muav_mec.flight.orders import Word
 from muav_mec.ros.bringup.permissions import OPERATOR
-from muav_mec.ros.nodes.base import LOSSY
+from muav_mec.ros.nodes.base import ALL_REPORTS, STALE_REPORT_S
 from muav_mec.ros.protocol import topics
 
 _REPEAT_S = 0.4
 _SPIN_S = 0.05
-_OLD_S = 3.0  # Nodes report once a second.
 
 
 class Answer(NamedTuple):
@@ -70,8 +69,7 @@ class Operator:
         self.names = [topics.uav_name(uav) for uav in uavs]
         self.reports: dict[str, Report] = {}
         self._clients: dict[str, Any] = {}
-        lossy = rclpy.qos.QoSProfile(depth=200, reliability=LOSSY.reliability)
-        node.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._on_diagnostics, lossy)
+        node.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._on_diagnostics, ALL_REPORTS)
 
     def order(
         self,
@@ -80,7 +78,7 @@ class Operator:
         on_progress: Callable[[str, str], None],
         until: Callable[[], bool] = lambda: False,
     ) -> Iterator[Answer]:
-        """It waits for as long as each UAV answers that it is at work."""
+        """Waits for each UAV for as long as it answers that it is still carrying out the order."""
         number, told = time.time_ns(), dict[str, str]()
         errands = {
             name: _Errand(self._client(Command, f"{name}/{topics.COMMAND}"), word, number) for name in names
@@ -129,7 +127,7 @@ class Operator:
         ]
         for name in dict.fromkeys([*self.names, "ground_server", *self.reports]):
             _, message, values, heard_s = self.reports.get(name) or Report(False, "never heard", {}, math.inf)
-            if (age_s := time.monotonic() - heard_s) > _OLD_S:
+            if (age_s := time.monotonic() - heard_s) > STALE_REPORT_S:
                 message = f"NOT HEARD for {age_s:.0f} s; before that: {message}"
             cells = [values.get(key, "") for key in ("x_m", "y_m", "z_m", "speed_mps", "control", "mode")]
             battery = f"{float(values['battery_share']):.0%}" if "battery_share" in values else ""
@@ -148,7 +146,7 @@ class Operator:
             self.spin_once()
 
     def _on_diagnostics(self, report: DiagnosticArray) -> None:
-        def text(words: str) -> str:  # It goes to a terminal.
+        def text(words: str) -> str:  # Control characters must not reach the operator's terminal.
             return "".join(filter(str.isprintable, words))
 
         for status in report.status:
@@ -163,7 +161,7 @@ class Operator:
         return self._clients[service]
 
     def _call(self, services: Mapping[str, str], kind: Any, **fields: Any) -> Iterator[Answer]:
-        """Each as soon as it is found, so that a UAV that is out of reach delays no other."""
+        """Calls each service as soon as it is found, so that a UAV that is out of reach delays no other."""
         clients = {name: self._client(kind, service) for name, service in services.items()}
         calls: dict[str, Any] = {}
 

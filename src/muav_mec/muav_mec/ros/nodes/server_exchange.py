@@ -10,7 +10,7 @@ from muav_mec.ros.nodes.base import KEPT
 from muav_mec.ros.nodes.lifecycle import Health
 from muav_mec.ros.nodes.policy_node import MAX_MISSED_SLOTS, PolicyNode
 from muav_mec.ros.protocol import topics
-from muav_mec.ros.protocol.fault_injection import LINK, SERVER_LOST
+from muav_mec.ros.protocol.fault_injection import SERVER_LOST, to_server
 from muav_mec.ros.protocol.offers import fill_offer
 
 
@@ -23,14 +23,12 @@ class ExchangeService:
         node.subscribe(msg.Beacons, topics.BEACONS, self._on_beacons, SERVER_LOST)
         for uav in uavs:
             topic = topics.of_uav(uav, topics.PROPOSAL)
-            node.subscribe(
-                msg.Proposal, topic, partial(self._on_proposal, uav), LINK, SERVER_LOST, ("partition", uav)
-            )
+            node.subscribe(msg.Proposal, topic, partial(self._on_proposal, uav), *to_server(uav))
         self._grants = [
             node.create_publisher(msg.Offer, topics.of_uav(uav, topics.GRANT), KEPT) for uav in uavs
         ]
         self._cutoff = node.create_steady_timer(scenario.slot_s, self._grant, autostart=False)
-        # The scenario with so many of the UAVs' fixed shares of the uplink band.
+        # Entry n is the scenario with n of the UAVs' K equal shares of the uplink band.
         bands_hz = (scenario.radio.uplink_hz * (shares / len(uavs)) for shares in range(len(uavs) + 1))
         radios = (scenario.radio.model_copy(update={"uplink_hz": band_hz}) for band_hz in bands_hz)
         self._scenarios = [scenario.model_copy(update={"radio": radio}) for radio in radios]
@@ -61,7 +59,7 @@ class ExchangeService:
             self._grant_if_all_are_in()
         elif proposal.stamp == self._stamp:
             self._misses[uav] = 0
-            if proposal.alone or uav in self._granted:  # Then it has not had its answer.
+            if proposal.alone or uav in self._granted:  # It repeats its proposal, so it lacks our answer.
                 self._answer(uav)
 
     def _grant_if_all_are_in(self) -> None:

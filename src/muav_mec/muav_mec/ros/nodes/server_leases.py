@@ -13,7 +13,7 @@ from muav_mec.ros.nodes.base import KEPT
 from muav_mec.ros.nodes.lifecycle import Health
 from muav_mec.ros.nodes.policy_node import PolicyNode
 from muav_mec.ros.protocol import lease_messages, topics
-from muav_mec.ros.protocol.fault_injection import LINK, SERVER_LOST
+from muav_mec.ros.protocol.fault_injection import to_server
 from muav_mec.ros.protocol.validation import is_valid
 
 
@@ -22,9 +22,7 @@ class LeaseService:
         self._node, uavs = node, range(node.scenario.uavs.count)
         for uav in uavs:
             topic = topics.of_uav(uav, topics.REPORT)
-            node.subscribe(
-                msg.Report, topic, partial(self._on_report, uav), LINK, SERVER_LOST, ("partition", uav)
-            )
+            node.subscribe(msg.Report, topic, partial(self._on_report, uav), *to_server(uav))
         self._leases = [
             node.create_publisher(msg.Lease, topics.of_uav(uav, topics.LEASE), KEPT) for uav in uavs
         ]
@@ -41,7 +39,7 @@ class LeaseService:
         return Health({}, tuple(f"no reports from {topics.uav_name(uav)}" for uav in unheard))
 
     def _start_afresh(self, run: int) -> None:
-        """Under a new name, so that this is as safe as a restart."""
+        """The server takes a new name, as after a restart, so that no earlier report or lease counts."""
         self._run, self._server = run, LeaseServer(self._node.scenario, 1, 1 + secrets.randbits(63))
         self._heard: set[int] = set()  # Since the last answer.
 

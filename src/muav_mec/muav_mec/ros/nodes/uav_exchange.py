@@ -15,7 +15,7 @@ from muav_mec.ros.nodes.policy_node import MAX_MISSED_SLOTS, PolicyNode
 from muav_mec.ros.nodes.steering import Steering
 from muav_mec.ros.nodes.uav_slot import Inputs, SlotClient
 from muav_mec.ros.protocol import convert, topics
-from muav_mec.ros.protocol.fault_injection import LINK
+from muav_mec.ros.protocol.fault_injection import from_server
 from muav_mec.ros.protocol.offers import fill_offer
 
 
@@ -23,8 +23,7 @@ class ExchangeClient(SlotClient):
     def __init__(self, node: PolicyNode[UavParameters], own: PurePosixPath, steering: Steering) -> None:
         super().__init__(node, own, steering)
         self._grants = node.add_synchroniser(topics.GRANT, follows=False)
-        causes = LINK, ("lose_uav", self._uav), ("partition", self._uav)
-        node.subscribe(msg.Offer, str(own / topics.GRANT), self._on_grant, *causes)
+        node.subscribe(msg.Offer, str(own / topics.GRANT), self._on_grant, *from_server(self._uav))
         self._proposals = node.create_publisher(msg.Proposal, str(own / topics.PROPOSAL), KEPT)
         self._fallback, self._message, self._ungranted = Fallback(node.scenario, self._uav), msg.Proposal(), 0
 

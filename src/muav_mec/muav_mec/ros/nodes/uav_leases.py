@@ -16,7 +16,7 @@ from muav_mec.ros.nodes.policy_node import PolicyNode
 from muav_mec.ros.nodes.steering import Steering
 from muav_mec.ros.nodes.uav_slot import Inputs, SlotClient
 from muav_mec.ros.protocol import convert, lease_messages, topics
-from muav_mec.ros.protocol.fault_injection import LINK
+from muav_mec.ros.protocol.fault_injection import from_server
 from muav_mec.ros.protocol.offers import fill_offer
 from muav_mec.ros.protocol.validation import is_valid
 
@@ -26,8 +26,7 @@ _MEMORY = 0.1  # Weight of the newest slot in the usual time of an allocation.
 class LeaseClient(SlotClient):
     def __init__(self, node: PolicyNode[UavParameters], own: PurePosixPath, steering: Steering) -> None:
         super().__init__(node, own, steering)
-        causes = LINK, ("lose_uav", self._uav), ("partition", self._uav)
-        node.subscribe(msg.Lease, str(own / topics.LEASE), self._on_lease, *causes)
+        node.subscribe(msg.Lease, str(own / topics.LEASE), self._on_lease, *from_server(self._uav))
         self._reports = node.create_publisher(msg.Report, str(own / topics.REPORT), KEPT)
         self._offer, self._holding, self._is_held_back = msg.Offer(), Holding._make([None] * 2), False
         self._report, self._run, self._slot, self._allocating_s = msg.Report(), -1, -1, 0.0

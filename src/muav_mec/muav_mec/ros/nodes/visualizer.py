@@ -8,20 +8,18 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Transform, TransformStamped, Vector3
 from muav_mec_msgs import msg
-from rclpy.qos import QoSProfile
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from muav_mec.ros.bringup.parameters import VisualizerParameters
 from muav_mec.ros.bringup.program import DRAWING_NICENESS
-from muav_mec.ros.nodes.base import KEPT, LOSSY, NEWEST, BaseNode
+from muav_mec.ros.nodes.base import ALL_REPORTS, KEPT, NEWEST, STALE_REPORT_S, BaseNode
 from muav_mec.ros.protocol import topics
 from muav_mec.ros.protocol.convert import to_xyz
 from muav_mec.ros.viz.attitude import attitude, to_quaternion
 from muav_mec.ros.viz.markers import SceneMarkers
 
 _REPEAT_S = 1.0  # RViz's Reset clears the picture, and does not ask for the last one again.
-_OLD_S = 3.0  # Nodes report once a second.
 
 
 class VisualizerNode(BaseNode[VisualizerParameters]):
@@ -35,9 +33,8 @@ class VisualizerNode(BaseNode[VisualizerParameters]):
         self._tf = self.create_publisher(TFMessage, "/tf", KEPT)
         self._markers = self.create_publisher(MarkerArray, topics.MARKERS, NEWEST)
         self.create_subscription(msg.Snapshot, topics.SNAPSHOT, self._on_snapshot, NEWEST)
-        reports = QoSProfile(depth=200, reliability=LOSSY.reliability)
-        self.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._on_diagnostics, reports)
-        self._stale_s = _OLD_S + config.scenario.slot_s
+        self.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._on_diagnostics, ALL_REPORTS)
+        self._stale_s = STALE_REPORT_S + config.scenario.slot_s
         self._last_slot = None if config.endless else config.scenario.slots - 1
         self._snapshot, self._snapshot_s = msg.Snapshot(), math.inf
         self._errors: dict[str, tuple[str, float]] = {}  # By node: its message, and when that was heard.
@@ -60,7 +57,7 @@ class VisualizerNode(BaseNode[VisualizerParameters]):
         if self._snapshot.metrics.stamp.slot == self._last_slot:  # The run is over, so silence is no fault.
             return {}
         now_s = time.monotonic()
-        errors = {node: text for node, (text, heard_s) in self._errors.items() if now_s - heard_s < _OLD_S}
+        errors = {node: text for node, (text, at_s) in self._errors.items() if now_s - at_s < STALE_REPORT_S}
         if (age_s := now_s - self._snapshot_s) > self._stale_s:
             errors["picture"] = f"no news for {age_s:.0f} s"
         return errors

@@ -13,6 +13,15 @@ LINK: Cause = ("link", None)  # Marks the messages between a UAV and the ground 
 SERVER_LOST: Cause = ("lose_server", None)
 
 
+def to_server(uav: int) -> tuple[Cause, ...]:
+    """What can interrupt this UAV's messages to the ground server."""
+    return LINK, SERVER_LOST, ("partition", uav)
+
+
+def from_server(uav: int) -> tuple[Cause, ...]:
+    return LINK, ("lose_uav", uav), ("partition", uav)
+
+
 class FaultInjector:
     """Slot 0 is spared, as it waits for every node."""
 

@@ -72,8 +72,13 @@ def is_valid(message: Any, scenario: Scenario) -> bool:
         case msg.Lease:
             return _is_holding(message.devices, message.budget_hz, devices)
         case msg.Vehicle:
-            pose = sum(from_xyz(message.position_m)) + sum(from_xyz(message.velocity_mps))
-            return math.isfinite(pose) and 0 <= message.battery_j < math.inf
+            amounts = message.battery_j, message.age_s, message.doubt_m
+            return (
+                math.isfinite(sum(from_xyz(message.position_m)) + sum(from_xyz(message.velocity_mps)))
+                and _optional(message, ("claim_m",), 2)
+                and len(message.hears) == uavs
+                and all(0 <= amount < math.inf for amount in amounts)
+            )
     raise TypeError(f"no rules for {type(message).__name__}")
 
 

@@ -9,10 +9,8 @@ from transforms3d.quaternions import mat2quat
 from muav_mec.config.airframe import Airframe
 from muav_mec.model.arrays import Array
 
-_USUAL = Airframe()
 
-
-def attitude(velocity_mps: Array, airframe: Airframe = _USUAL) -> Array:
+def attitude(velocity_mps: Array, airframe: Airframe) -> Array:
     """The rotation [3, 3] from body to map: nose along the track, and down as far as drag requires."""
     east_mps, north_mps = velocity_mps[:2]
     # What the rotors carry in hover, by momentum theory.
