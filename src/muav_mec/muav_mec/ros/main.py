@@ -40,8 +40,8 @@ def _hidden(*packages: str) -> Iterator[None]:
             del sys.modules[name]
 
 
-def _made(name: str, namespaces: list[str]) -> list[Any]:
-    """The first node's `spin` runs them all."""
+def _make_nodes(name: str, namespaces: list[str]) -> list[Any]:
+    """Makes a node in each of the UAVs' namespaces, or else one node. The first's `spin` runs them all."""
     from muav_mec.ros.nodes.base import OWN_ARGUMENTS
 
     with _hidden(*(() if name == "trainer" else _WANTED_BY_NUMBA)):
@@ -59,7 +59,7 @@ def _made(name: str, namespaces: list[str]) -> list[Any]:
 
 def main() -> int:
     """Run the node that the executable is named after."""
-    # Both must precede the slow imports: one for a Ctrl-C during them, the other since NumPy reads it once.
+    # Before the slow imports: Ctrl-C may come during them, and NumPy reads the variable only as it loads.
     stop = StopSignals()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import rclpy
@@ -77,7 +77,7 @@ def main() -> int:
             # rclpy's own handlers shut the context down from another thread, under a callback that publishes.
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
             with joined_early() if name == "simulator" and is_local() else nullcontext():
-                node, *_ = nodes = _made(name, rclpy.utilities.remove_ros_args()[1:])
+                node, *_ = nodes = _make_nodes(name, rclpy.utilities.remove_ros_args()[1:])
         except rclpy_implementation.RCLError as error:  # Such as keys that do not allow one of its topics.
             raise InputError(f"cannot join the ROS graph: {first_cause(str(error))}") from None
         node.spin(stop)

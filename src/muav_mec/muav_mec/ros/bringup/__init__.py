@@ -1,1 +1,1 @@
-"""Describing, starting and ending the processes of a run. Only `launching` needs ROS 2."""
+"""Describing, starting and ending the processes of a run. Only `launching` and `rehearsal` import ROS 2."""

@@ -30,8 +30,10 @@ def isolated_environment(discovery: str = "localhost", namespace: str = "") -> d
 
 
 def discovery_variables(domain: int, discovery: str, in_flight: bool = False) -> dict[str, str]:
-    """A flight shares no memory. A process that is killed while it holds one of Fast DDS's locks there stops
-    the others for a second, which is the whole of an autopilot's timeout.
+    """The variables that set where nodes find each other, and by which transport.
+
+    A flight does not use shared memory. A process that is killed while it holds one of Fast DDS's locks
+    there stops the others for a second, which is the whole of an autopilot's timeout.
     """
     # The inherited range says nothing of the user's wish, since sourcing ROS 2 sets it to SUBNET.
     variables = {"ROS_DOMAIN_ID": str(domain), _RANGE: discovery.upper()}
@@ -62,7 +64,7 @@ def is_local() -> bool:
 
 @functools.cache
 def _claim_domain(first: int, namespace: str) -> int:
-    """The claim lasts until this process ends."""
+    """Reserves the first domain, from `first` on, in which `namespace` is free, until this process ends."""
     claim, fleet = socket.socket(socket.AF_UNIX), zlib.crc32(namespace.encode())  # An address has 107 bytes.
     for offset in range(_DOMAINS_TRIED):
         domain = (first + offset) % (_LAST_DOMAIN + 1)

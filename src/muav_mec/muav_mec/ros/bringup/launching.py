@@ -145,7 +145,7 @@ def _failing_at_shutdown(reason: str) -> Action:
 
 
 def _raising(error: Exception) -> Action:
-    """In an event of its own. Else `launch` drops the rest of this event, and orphans what it has started."""
+    """Raises in a later event. In this one, `launch` would skip the rest and orphan what it has started."""
 
     def fail(_: LaunchContext) -> None:
         raise error

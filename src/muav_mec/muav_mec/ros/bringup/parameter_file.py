@@ -12,7 +12,7 @@ from muav_mec.ros.protocol import topics
 
 _VALUES = "ros__parameters"
 _WILDCARDS = {"*": r"/\w+", "**": r"(/\w+)*"}
-_OF_ANY_NODE = ("use_sim_time",)  # Ours count slots, so it changes nothing.
+_OF_ANY_NODE = ("use_sim_time",)  # Accepted and ignored, as our nodes count slots and read no ROS clock.
 
 
 def read_tunings(
@@ -50,7 +50,7 @@ def _sections(data: Any, name: str, path: str) -> Iterator[tuple[str, dict[str, 
 
 
 def _names(name: str, namespace: str, node: str) -> bool:
-    """As in Nav2, a name with no slash in front may be meant inside the namespace."""
+    """Whether a section is this node's. As in Nav2, a name with no slash in front may be relative."""
     pattern = "".join(_WILDCARDS.get(part, f"/{re.escape(part)}") for part in name.split("/") if part)
     readings = [topics.absolute(namespace, node), *[f"/{node}"] * (not name.startswith("/"))]
     return any(re.fullmatch(pattern, reading) for reading in readings)

@@ -16,7 +16,7 @@ from muav_mec.ros.protocol import topics
 
 # Ends a process when its parent dies. `ros2 launch` would leave orphans on SIGTERM, and anything on SIGKILL.
 _TIED_TO_PARENT = ("setpriv", "--pdeathsig", "TERM")
-# Until `StopSignals` takes over: an interpreter that is still starting would print a traceback.
+# Blocks Ctrl-C until `StopSignals` handles it, or an interpreter that is starting would print a traceback.
 _CTRL_C_HELD = ("env", "--block-signal=INT")
 RESTART_S = 2.0
 _TRACE_SAVING_S = 60.0  # A trace may have 2 GB.
@@ -27,7 +27,7 @@ class Role(Enum):
     MAIN = auto()  # Does the job: the run is over when it ends.
     WORKER = auto()  # The run fails if it does.
     SERVICE = auto()  # Computes tasks. The flight goes on if it fails.
-    VISUALIZER = auto()  # Lasts as long as the GUI, and like it is not needed by the run.
+    VISUALIZER = auto()  # Ends with the GUI. The run goes on without either.
     GUI = auto()  # Stays open after the job.
 
 
@@ -44,7 +44,7 @@ class Sequel(Enum):
 class Program:
     name: str  # For messages about it.
     role: Role
-    argv: tuple[str, ...]  # The executable and its arguments. A node's end in its ROS arguments.
+    argv: tuple[str, ...]  # The executable and its arguments; for a node, the ROS arguments come last.
     restarts: bool = False  # The fleet flies on without it, so it is started again if it is killed.
     namespace: str = ""  # From the root, with its slash; empty if the program is no node.
     saving_s: float = 0.0  # Extra time to write its files, between being told to end and being killed.

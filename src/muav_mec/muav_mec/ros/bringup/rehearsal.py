@@ -134,7 +134,7 @@ class LiveStage(Stage):
 
     def _wait_for_nodes(self, uavs: Sequence[int]) -> None:
         reports, names = self._operator.reports, [topics.uav_name(uav) for uav in uavs]
-        self.wait(0.2)  # For the last words of a node that was killed.
+        self.wait(0.2)  # So that the last report of a node that was killed has arrived, and is cleared too.
         reports.clear()
         self.wait_for("the nodes", lambda: all(is_up(reports.get(name)) for name in names), _START_S)
 
@@ -176,9 +176,9 @@ def rehearsing(
         for uav, pad_m in enumerate(pads_of(fleet)):
             kind = fleet.autopilots[uav].kind if uav in fleet.autopilots else "ardupilot"
             if arducopter and (kind == "ardupilot" or not px4):
-                crafts.append(ArduCopter(arducopter, _made(folder, uav), origin, pad_m, uav))
+                crafts.append(ArduCopter(arducopter, _autopilot_folder(folder, uav), origin, pad_m, uav))
             elif px4:
-                crafts.append(Px4(px4, _made(folder, uav), origin, pad_m, uav))
+                crafts.append(Px4(px4, _autopilot_folder(folder, uav), origin, pad_m, uav))
             else:
                 crafts.append(Vehicle(kind, origin, pad_m, uav + 1))
             stack.callback(crafts[uav].close)
@@ -198,6 +198,6 @@ def rehearsing(
         yield stage
 
 
-def _made(folder: Path, uav: int) -> Path:
+def _autopilot_folder(folder: Path, uav: int) -> Path:
     (own := folder / f"autopilot_{uav}").mkdir()
     return own

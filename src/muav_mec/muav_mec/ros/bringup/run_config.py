@@ -19,7 +19,7 @@ class RunConfig(NamedTuple):
     faults: tuple[Fault, ...]
     endless: bool  # Then the scenario's slots are the period for which the devices' batteries must last.
     seed: int
-    policy: str  # Unless another is named.
+    policy: str  # The default, for a node whose parameter names none.
     fleet: Fleet | None  # None in a simulation.
 
     @property

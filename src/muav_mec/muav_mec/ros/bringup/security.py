@@ -45,7 +45,7 @@ def security_variables(keystore: str, is_open: bool) -> dict[str, str]:
 def prove_security(variables: Mapping[str, str], enclave: str, *others: str) -> None:
     """Join the network once as `enclave`, so that a build or keystore that cannot is refused in one line.
 
-    The `others` need only be there.
+    Of the `others`, only the folders are checked.
     """
     if variables["ROS_SECURITY_ENABLE"] != "true":
         return
@@ -74,6 +74,6 @@ def prove_security(variables: Mapping[str, str], enclave: str, *others: str) -> 
 
 
 def first_cause(output: str) -> str:
-    """Of the lines in which the middleware explains a failure, without their colours and source files."""
+    """The first line in which the middleware explains a failure, without colours and source files."""
     lines = re.sub(r"\x1b\[[\d;]*m|(, at | \(| -> Function )[\w./-]+:?\d*\)?", "", output).splitlines()
     return next((line.strip() for line in lines if "rror" in line.lower()), " ".join(output.split()))

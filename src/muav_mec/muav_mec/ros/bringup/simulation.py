@@ -28,9 +28,7 @@ from muav_mec.ros.bringup.viewer import viewers
 from muav_mec.ros.nodes.scheduling import cores, is_crowded
 from muav_mec.ros.protocol import topics
 
-_MOST_LINKS_KEPT = (
-    5_000_000  # Slots times UAVs times devices, of a trace that was not asked for: about 60 MB.
-)
+_MOST_LINKS_KEPT = 5_000_000  # Slots times UAVs times devices, of a trace that was not asked for.
 
 
 def describe_sim(options: SimOptions, report: Path | None = None, spare_trace: str = "") -> list[Program]:
@@ -67,7 +65,7 @@ def describe_sim(options: SimOptions, report: Path | None = None, spare_trace: s
 
 
 def _uavs(options: SimOptions, uavs: int, parameters: dict[str, Any], restarts: bool) -> Iterator[Program]:
-    """Many processes to a core would spend the slot on refilling its caches."""
+    """A large fleet shares processes, as switching among many on one core would use up the slot."""
     processes = min(options.uav_processes or (cores() if is_crowded(uavs) else uavs), uavs)
     for process in range(processes):
         ids = range(process * uavs // processes, (process + 1) * uavs // processes)

@@ -55,7 +55,7 @@ class BrokerNode(SimulatorNode):
             super()._on_commit(uav, commit)
 
     def _pass_on(self, uav: int, commit: msg.Offer) -> None:
-        """At once, as no grant depends on another UAV's."""
+        """Grants a commit's tasks without waiting for the slot to close, as no UAV depends on another."""
         world, backhaul = self._hub.rollout.world, (commit.uav_power_w, commit.backhaul_hz)
         tasks = zip(commit.devices, commit.alpha, commit.device_power_w, commit.uplink_hz, strict=True)
         for device, alpha, power_w, band_hz in tasks:

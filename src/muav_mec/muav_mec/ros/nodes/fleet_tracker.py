@@ -1,4 +1,4 @@
-"""What the radio knows of each UAV: whether it answers, and where it was when last heard."""
+"""What the source of tasks knows of each UAV: whether it answers, and where it was when last heard."""
 
 import time
 from collections.abc import Collection
@@ -41,7 +41,7 @@ class FleetTracker:
         (self._airborne.discard if report.on_ground else self._airborne.add)(uav)
 
     def note_distances(self) -> None:
-        """Of the UAVs that are in the air, and heard."""
+        """Updates the least distances, among the UAVs that are in the air and have just been heard."""
         flying = [uav for uav, misses in enumerate(self._misses) if not misses and uav not in self._real]
         flying += [uav for uav in self._airborne if time.monotonic() - self._reported_s[uav] <= FRESH_S]
         if not flying:
@@ -78,7 +78,7 @@ class FleetTracker:
             self._world.place_uavs(position_m, velocity_mps, battery_j)
 
     def confine_real_uavs(self) -> None:
-        """Before a slot is played. The model would else charge one on the ground for a leap into the band."""
+        """Before a slot is played, or a UAV on the ground would be charged for leaping into the band."""
         if self._real:
             p, state = parameters(self._world.scenario), self._world.state
             position_m = np.array(
@@ -87,7 +87,7 @@ class FleetTracker:
             self._world.state = state._replace(uav_position_m=position_m)
 
     def correct(self, beacons: msg.Beacons) -> msg.Beacons:
-        """Put what was really heard in beacons that tell where the UAVs are."""
+        """Replaces the true poses in these beacons by those that were last heard, with their ages."""
         if self._real or any(self._misses):
             age_s = np.multiply(self._misses, self._world.scenario.slot_s)
             age_s[self._real] = time.monotonic() - self._reported_s[self._real]

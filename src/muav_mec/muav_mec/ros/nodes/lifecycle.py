@@ -55,11 +55,12 @@ class ManagedNode[ParametersT: RunParameters](LifecycleNodeMixin, BaseNode[Param
     def subscribe(
         self, message_type: Any, topic: str, callback: Callable[[Any], None], *cut_by: Cause
     ) -> None:
-        """To a topic of the slots, which the faults `cut_by` interrupt."""
+        """Subscribes to a topic of the slots. The scheduled faults in `cut_by` interrupt it."""
 
         def deliver(message: Any) -> None:
             if not (self.is_active and self.has_radio):
-                # A slot that waits for every node is sent only once. Any other is stale by then.
+                # A simulation may wait for us without repeating the slot, so keep the message until we are
+                # active. In a flight it would be stale by then.
                 if not self.config.fleet:
                     self._put_off[topic] = partial(deliver, message)
             elif not self.config.faults:

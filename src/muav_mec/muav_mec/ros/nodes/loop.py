@@ -25,7 +25,7 @@ class Loop:
         return timer
 
     def run(self, nodes: Sequence[Node], is_over: Callable[[], bool]) -> None:
-        gc.freeze()  # A full collection would else walk all that was imported, for most of a slot.
+        gc.freeze()  # A full collection would otherwise walk all that was imported, for most of a slot.
         # SingleThreadedExecutor builds its wait set anew, in Python, for each message: a third of a slot.
         with EventsExecutor() as executor:
             for node in nodes:

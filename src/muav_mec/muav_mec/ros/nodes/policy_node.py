@@ -13,7 +13,7 @@ from muav_mec.ros.nodes.lifecycle import ManagedNode
 from muav_mec.ros.protocol.convert import KnownWorld
 from muav_mec.ros.protocol.synchroniser import SlotSynchroniser
 
-MAX_MISSED_SLOTS = 3  # Slots. After so many the server stops waiting for a UAV, and a UAV for the server.
+MAX_MISSED_SLOTS = 3  # After so many, the server stops waiting for a UAV, and a UAV for the server.
 _TIMED_SLOTS = 250
 
 

@@ -18,9 +18,8 @@ class ProgressLine:
     ) -> None:
         self._node, self._slots, self._progress = node, slots, progress
         layout = "slot {n}/{total} |{bar}| {desc}" if slots else "slot {n}: {desc}"
-        tqdm.set_lock(
-            threading.RLock()
-        )  # Its own lock starts a process that complains if the node is killed.
+        # tqdm's own lock starts a process that complains if the node is killed.
+        tqdm.set_lock(threading.RLock())
         self._bar = tqdm(
             total=slots,
             bar_format=layout,

@@ -18,7 +18,7 @@ def is_crowded(uavs: int) -> bool:
 def favour_throughput() -> None:
     """Let no thread of this process take a core from another on waking.
 
-    Each message would else stop its sender, only for the receiver to find that it needs three more.
+    Each message would otherwise stop its sender, only for the receiver to find that it needs three more.
     """
     for thread in Path("/proc/self/task").iterdir():
         with contextlib.suppress(OSError):  # The thread has ended, or a sandbox forbids it.

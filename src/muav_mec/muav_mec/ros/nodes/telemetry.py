@@ -47,7 +47,7 @@ class Telemetry:
         self._heard: set[Publisher] = set()
 
     def find_subscribers(self) -> None:
-        """Asking in every slot would take longer than the physics."""
+        """Called now and then, as asking DDS in every slot would take longer than the physics."""
         publishers = *self._odometry, *self._battery, self._outcome, self._metrics, self._snapshot
         self._heard = {publisher for publisher in publishers if publisher.get_subscription_count()}
 

@@ -10,7 +10,9 @@ from collections.abc import Callable, Sequence
 
 
 class Timer:
-    def __init__(self, period_s: float, callback: Callable[[], None], on_start: Callable[[float], None]) -> None:
+    def __init__(
+        self, period_s: float, callback: Callable[[], None], on_start: Callable[[float], None]
+    ) -> None:
         """At each start, `on_start` is called with the time at which the timer will be due."""
         self._period_s, self._callback, self._on_start, self.due_s = period_s, callback, on_start, math.inf
 

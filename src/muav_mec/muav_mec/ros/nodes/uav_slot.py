@@ -27,7 +27,7 @@ class SlotClient:
     def __init__(self, node: PolicyNode[UavParameters], own: PurePosixPath, steering: Steering) -> None:
         self._node, self._uav, self._steering = node, node.settings.uav_id, steering
         self._commits = node.create_publisher(msg.Offer, str(own / topics.COMMIT), KEPT)
-        self._sent: tuple[Publisher, Any] | None = None  # Last, to send again if it seems to be lost.
+        self._sent: tuple[Publisher, Any] | None = None  # The last message, in case it must be repeated.
         self.missed_slots = self.slots_alone = 0
 
     def play(self, inputs: Inputs, state: State, proposal: Proposal) -> None:

@@ -78,7 +78,7 @@ class KnownWorld:
     """The state as one node knows it. Its arrays are kept from slot to slot, and overwritten."""
 
     def __init__(self, uavs: int, devices: int, period_slots: int) -> None:
-        """With no last slot, a policy still plans for the scenario's `period_slots`, time after time."""
+        """In a run with no last slot, the policy sees the slot's number modulo `period_slots`."""
         self._period_slots = period_slots
         # The ones only keep divisions finite for UAVs of which nothing is known.
         self._state = state = State(
@@ -123,7 +123,7 @@ class KnownWorld:
     def on_server(
         self, table: msg.DeviceTable, messages: Mapping[int, msg.Proposal]
     ) -> tuple[State, Proposal]:
-        """With all proposals. A UAV that sent none is out of service."""
+        """The state, and all UAVs' proposals as one. A UAV that sent none is out of service."""
         state = self._with_table(table)
         proposal = blank_proposal(*state.gain.shape[1:])
         state.uav_battery_j.fill(0)

@@ -18,7 +18,7 @@ _OF_TASKS = (*PER_DEVICE, *RESERVED)
 
 
 def fill_offer(offer: msg.Offer, action: Action, uav: int) -> msg.Offer:
-    """With one UAV's part of an action for a batch of one."""
+    """Fills the offer with one UAV's part of an action for a batch of one."""
     (devices,) = (action.association[0] == uav).nonzero()
     offer.uav_power_w, offer.backhaul_hz = action.uav_power_w.item(uav), action.backhaul_hz.item(uav)
     offer.delay_s = action.delay_s.item(uav)
@@ -62,6 +62,6 @@ def _overlay(state: State, offers: Mapping[int, msg.Offer]) -> Action:
 
 
 def _latency_s(scenario: Scenario, truth: State, action: Action) -> Array:
-    """[1, device] where even a useless offer comes before none."""
+    """[1, device]. It is infinite only with no offer, so that even a useless offer is preferred to none."""
     latency_s = np.nan_to_num(play_slot(scenario, truth, action)[0].latency_s)
     return np.where(action.association != UNSERVED, latency_s, np.inf)

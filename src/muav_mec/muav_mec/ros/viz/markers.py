@@ -183,7 +183,7 @@ class SceneMarkers:
         builder.lines("backhaul", marks_m, 0.3 * uav_m**2 / self._unit_m, (*WHITE, 0.7))
 
     def _draw_labels(self, builder: MarkerBuilder, snapshot: msg.Snapshot, found: dict[str, Trouble]) -> None:
-        """Of each UAV, with a bar for its battery, and last of the server. A ring marks one in trouble."""
+        """A label for each UAV, with a bar for its battery, and one for the server. A ring marks trouble."""
         uavs, (right, up, _) = range(len(self._trails)), view_axes()
         charges = np.divide(snapshot.uav_battery_j, self._scenario.uavs.battery_j)
         names = [f"{topics.uav_name(k)} {charges[k]:.0%}" if len(uavs) <= _FEW_UAVS else str(k) for k in uavs]

@@ -27,7 +27,7 @@ def paler(colour: Sequence[float] | Array) -> tuple[float, ...]:
 
 
 def uav_colours(uavs: int) -> list[tuple[float, float, float]]:
-    """All different. A large fleet takes turns at being pale and deep, as the hues grow too alike."""
+    """A colour for each UAV. In a large fleet the hues are close, so neighbours also differ in lightness."""
     shades = _LIGHTNESS[: -(-uavs // _HUES_TO_A_LIGHTNESS)]
     hues = np.linspace(*_HUES, uavs).tolist()
     return [colorsys.hls_to_rgb(hue, shades[uav % len(shades)], 1.0) for uav, hue in enumerate(hues)]
