@@ -9,10 +9,12 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
-import psutil
 import pytest
 
 msg = pytest.importorskip("muav_mec_msgs.msg", reason="needs ROS 2 and our messages; use ./run test")
+pytest.importorskip("aiohttp", reason="needs the libraries that serve real tasks; see docs/install.md")
+
+import psutil  # noqa: E402
 
 from muav_mec.config.fleet_file import load_serving, portable  # noqa: E402
 from muav_mec.resources import CONFIG_DIR  # noqa: E402

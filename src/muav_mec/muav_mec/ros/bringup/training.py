@@ -23,11 +23,9 @@ def describe_training(options: TrainOptions) -> list[Program]:
 
 
 def job_of(parameters: JobParameters) -> Job:
-    if missing := [name for name in _LIBRARIES if importlib.util.find_spec(name) is None]:
-        raise InputError(f"training needs {', '.join(missing)}; run pip install {' '.join(missing)}")
     if parameters.mode == "resume" and not parameters.out:
         raise InputError("out: is missing; give the folder of the run to resume")
-    return make_job(
+    job = make_job(
         parameters.scenario,
         parameters.seed,
         settings=Path(parameters.settings) if parameters.settings else None,
@@ -35,6 +33,9 @@ def job_of(parameters: JobParameters) -> Job:
         seconds=parameters.seconds or None,
         overrides=parameters.overrides,
     )
+    if missing := [name for name in _LIBRARIES if importlib.util.find_spec(name) is None]:
+        raise InputError(f"training needs {', '.join(missing)}; run pip install {' '.join(missing)}")
+    return job
 
 
 def folder_of(parameters: JobParameters) -> Path:
