@@ -10,8 +10,8 @@ from muav_mec.model.parameters import Parameters
 if TYPE_CHECKING:  # Otherwise the kernels would be compiled again whenever the fleet file's reader changes.
     from muav_mec.config.fleet_file import Limits
 
-# Of the margin and the reaction time. A real vehicle is slowed this much sooner than it must be, or its lag
-# and the noise in its pose would bring on a full stop several times a second.
+# The share of the position margin and of the reaction time by which a real vehicle is slowed sooner than it
+# must be. Otherwise its lag and the noise in its pose would bring on a full stop several times a second.
 CUSHION = 0.5
 FRESH_S = 0.4  # In flight, a pose or a policy's wish that is older than this is stale.
 _LAG_S = 0.6  # From a zero setpoint to full braking. ArduCopter's stop from 10 m/s amounts to 0.45.

@@ -50,14 +50,15 @@ class SafetyController:
         self._filter = SafetyFilter(
             self._scenario, self._margins, home_m[None, None], self._uav, self.peers.doubt_m
         )
-        self._best: tuple[int, float] = (Phase.FOLLOWING, 0.0)  # The latest phase, and the least left of it.
+        # The furthest phase so far, and the least distance that was left in it.
+        self._best: tuple[int, float] = (Phase.FOLLOWING, 0.0)
         self._is_returning, self._progressed_s = False, math.inf
 
     def go_home(self) -> None:
         self._filter.phase[:] = max(self.phase, Phase.TO_ALTITUDE)
 
     def command_mps(self, wanted_mps: Array, battery_j: float, now_s: float) -> Array:
-        """For a policy's wish, which may be led round a wall, or give way to the return."""
+        """Filter a policy's velocity. It may be led round a wall, or replaced by the way home."""
         self._battery_j[0, 0], self._wish_mps[0, 0] = battery_j, wanted_mps
         fleet = self._last_fleet = self.peers.states(now_s)
         command_mps = self._filter.step(fleet, self._battery_j, self._wish_mps)[0, 0]
@@ -67,7 +68,7 @@ class SafetyController:
         return self._give_way(fleet, command_mps, now_s)
 
     def safe_mps(self, wanted_mps: Array, now_s: float) -> Array:
-        """For a wish that is no policy's, as that of a hold. There is no detour and no return."""
+        """Filter a velocity that is not a policy's, such as that of a hold, with no detour or way home."""
         self._wish_mps[0, 0], self._is_returning, self._progressed_s = wanted_mps, False, math.inf
         fleet = self._last_fleet = self.peers.states(now_s)
         return self._give_way(fleet, self._filter.confine(fleet, self._wish_mps)[0, 0], now_s)
@@ -77,7 +78,7 @@ class SafetyController:
         return max(now_s - self._progressed_s, 0.0)
 
     def nearest_peer(self, now_s: float) -> tuple[int, float] | None:
-        """Which it is, and how far away, as last heard. None if there is none in the air."""
+        """Its id and its distance, as last heard. None if no peer is in the air."""
         fleet = self.peers.states(now_s)
         distance_m = np.linalg.norm(fleet.position_m[0] - fleet.position_m[0, self._uav], axis=-1)
         known = np.isfinite(fleet.age_s[0]) & (distance_m < ABSENT_M / 2)

@@ -17,10 +17,13 @@ from muav_mec.safety.braking import Margins, cushioned_horizon_s
 from muav_mec.safety.sight import along_ray_m, cross, is_clear, shortest_route, to_nearest_m, unit
 from muav_mec.safety.walls import Walls
 
-# The rows of a UAV's memory: its smoothed position and wish, those of the first bearing, and three numbers.
+# The rows of a UAV's memory: its smoothed position and wish, the place where it took the first bearing, that
+# bearing, and the detour's progress.
 _PLACE, _WISH, _ORIGIN, _BEARING, _PROGRESS = range(5)
 ROWS = 5
-_GOAL_M, _BASELINE_M, _PATIENCE_S = range(3)  # The first is along the bearing. With no patience, no detour.
+# The columns of the progress: the goal's distance along the first bearing, how far aside the second bearing
+# must be taken, and for how long the UAV may still stall. There is a detour only while that time is positive.
+_GOAL_M, _BASELINE_M, _PATIENCE_S = range(3)
 
 _SMOOTHING_S = 0.3  # A policy's wish trembles with each slot's tasks and fading.
 _SETTLED = math.cos(math.radians(6))  # The smoothed wish has caught up with the wish.

@@ -145,10 +145,8 @@ def _slowed(p: Parameters, margins: Margins, half_spaces: Doubles2, velocity_mps
 def _stops_short(
     p: Parameters, margins: Margins, half_spaces: Doubles2, altitude_m: float, velocity_mps: Vector
 ) -> bool:
-    path_m, (low_m, high_m) = (
-        scaled(velocity_mps, horizon_s(p, margins, length(velocity_mps))),
-        band_m(p, margins),
-    )
+    path_m = scaled(velocity_mps, horizon_s(p, margins, length(velocity_mps)))
+    low_m, high_m = band_m(p, margins)
     headroom_m = high_m - altitude_m if path_m[2] > 0 else altitude_m - low_m
     inside = abs(path_m[2]) <= max(headroom_m, 0.0) + _ROUNDING_M**2
     for half_space in half_spaces:
@@ -170,8 +168,9 @@ def _command_mps(
 ) -> Vector:
     """The first of three attempts that is safe, or zero.
 
-    Sliding can fail, in a wedge or by a sidestep that is too fast. So the second attempt only slows the wish.
-    Then the UAV must brake. But a real one that is told zero may drift on, so it backs off from what is near.
+    The first slides the wish along the planes. That can fail, in a wedge or by a sidestep that is too fast,
+    so the second only slows the wish. The third is for a real vehicle, which may drift on when it is told
+    zero: it backs off from what is near.
     """
     is_real, climbs_first = margins.reaction_s > 0, is_below_band(p, margins, altitude_m)
     if beyond_a_wall or climbs_first:
@@ -214,18 +213,15 @@ def _filter(
     """`fences` and `guidance` have one row for all UAVs, or one for each."""
     uavs, owns = fleet.age_s.shape[1], phase.shape[1]
     for uav in range(uavs):
-        pose = length(vector(fleet.position_m[episode, uav])) + length(
-            vector(fleet.velocity_mps[episode, uav])
-        )
-        if not math.isfinite(pose + fleet.age_s[episode, uav]):
-            return
+        distance_m = length(vector(fleet.position_m[episode, uav]))
+        speed_mps = length(vector(fleet.velocity_mps[episode, uav]))
+        if not math.isfinite(distance_m + speed_mps + fleet.age_s[episode, uav]):
+            return  # A UAV could be anywhere, so every command stays zero.
     rows = np.empty((fences.shape[1] + uavs, 4))
     for own in range(owns):
         at, uav, cell = (episode, own), first_uav + own, min(episode * owns + own, len(fences) - 1)
-        position_m, flown_mps = (
-            vector(fleet.position_m[episode, uav]),
-            vector(fleet.velocity_mps[episode, uav]),
-        )
+        position_m = vector(fleet.position_m[episode, uav])
+        flown_mps = vector(fleet.velocity_mps[episode, uav])
         launch_m = home_m[episode, own, 0], home_m[episode, own, 1], 0.0
         phase[at], velocity_mps = way_home(
             p, margins, uav, uavs, phase[at], position_m, launch_m, battery_j[at]

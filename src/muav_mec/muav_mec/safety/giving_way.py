@@ -28,8 +28,8 @@ _SWERVE_S = 1.0  # A pilot may turn, so the corridor is wider by this much fligh
 _HOVERING_MPS = 0.5  # The course of a slower peer is mostly noise.
 _BEYOND_M = 2.0  # A UAV aims this far past the corridor's edge, so that it does get there.
 _FAR_M = 1000.0
-# A trial costs its mean squared intrusion into the corridor. These weigh the other squares against that: of
-# the intrusion into the peer's separation, of that into the corridor at the end, and of the speed.
+# A trial costs its mean squared intrusion into the corridor. To that are added, with these weights, the
+# squares of its intrusion into the peer's separation, of its last intrusion, and of its speed.
 _NEAR_MISS_COST, _STILL_IN_THE_WAY_COST, _HASTE_COST = 100.0, 10.0, 0.5
 _PATH = np.linspace(0, 1, 65)[:, None]
 
@@ -113,9 +113,8 @@ class GivingWay:
             claim_m = peers.claims_m.get(peer)
             if claim_m is None or math.dist(claim_m, position_m[peer, :2]) > p.speed_mps * self._warning_s:
                 continue
-            if own_claim_m is None or self._rank(fleet, peer, claim_m) < self._rank(
-                fleet, self._uav, own_claim_m
-            ):
+            rank = self._rank(fleet, peer, claim_m)
+            if own_claim_m is None or rank < self._rank(fleet, self._uav, own_claim_m):
                 # Wide enough that the filter does not slow the peer as it passes.
                 wide_m, top_m = radius_m + 2 * margins.position_m + 1, position_m[peer, 2]
                 rows.append(

@@ -63,10 +63,8 @@ def add_peers(
     `doubt_m` [uav] is how much further than usual each position may be off.
     """
     trapped = False
-    here_m, own_path_m = (
-        vector(fleet.position_m[episode, uav]),
-        braking_path_m(episode, p, margins, fleet, uav),
-    )
+    here_m = vector(fleet.position_m[episode, uav])
+    own_path_m = braking_path_m(episode, p, margins, fleet, uav)
     own_mps = length(vector(fleet.velocity_mps[episode, uav]))
     for peer in range(fleet.age_s.shape[1]):
         offset_m = minus(vector(fleet.position_m[episode, peer]), here_m)
@@ -76,10 +74,8 @@ def add_peers(
         reach_m = apart + 5 * coasting_m(p, margins, max(speed_mps, own_mps, top_speed_mps(p))) + 1
         if peer == uav or length(offset_m) >= reach_m:
             continue
-        silent, peer_path_m = (
-            fleet.age_s[episode, peer] > margins.fresh_s,
-            braking_path_m(episode, p, margins, fleet, peer),
-        )
+        silent = fleet.age_s[episode, peer] > margins.fresh_s
+        peer_path_m = braking_path_m(episode, p, margins, fleet, peer)
         between_m = shortest_link_m(own_path_m, offset_m, peer_path_m)
         outward = scaled(between_m, 1 / (length(between_m) + _TINY))
         used_m = max(dot(outward, own_path_m), 0.0)
@@ -90,7 +86,7 @@ def add_peers(
         if apart > 0:
             trapped |= length(between_m) < _TINY**0.5  # Paths that cross have no plane between them.
             store(half_spaces[count], outward)
-            # A doubt comes at once, so the two may have to move apart.
+            # A doubt can appear suddenly, so the two may have to move apart.
             half_spaces[count, 3] = used_m + max(spare_m, -doubts_m) * (1.0 if silent else 0.5)
             count += 1
     return count, trapped
@@ -107,11 +103,8 @@ def braking_path_m(episode: int, p: Parameters, margins: Margins, fleet: PeerSta
 @jit
 def shortest_link_m(first_m: Vector, offset_m: Vector, second_m: Vector) -> Vector:
     """From the segment that runs from 0 to `first_m`, to the one from `offset_m` along `second_m`."""
-    first2, second2, both = (
-        dot(first_m, first_m) + _TINY,
-        dot(second_m, second_m) + _TINY,
-        dot(first_m, second_m),
-    )
+    first2, second2 = dot(first_m, first_m) + _TINY, dot(second_m, second_m) + _TINY
+    both = dot(first_m, second_m)
     on_first, on_second = dot(first_m, offset_m), dot(second_m, offset_m)
     skew = max(first2 * second2 - both * both, _TINY**3)
     along_first = clip((on_first * second2 - both * on_second) / skew, 0.0, 1.0)

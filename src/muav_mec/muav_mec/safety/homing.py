@@ -34,7 +34,7 @@ def band_m(p: Parameters, margins: Margins) -> tuple[float, float]:
 
 @jit
 def return_altitude_m(p: Parameters, margins: Margins, uav: int, uavs: int) -> float:
-    """From the floor up, and above the floor itself, where serving UAVs gather."""
+    """Each UAV has a layer of its own. The lowest is above the band's floor, where serving UAVs gather."""
     low_m, high_m = band_m(p, margins)
     return low_m + (uav + 1) * min(_LAYER_SPACING * apart_m(p, margins), (high_m - low_m) / uavs)
 
@@ -58,7 +58,7 @@ def way_home_s(p: Parameters, position_m: Vector, home_m: Vector, altitude_m: fl
 
 @jit
 def turning_j(p: Parameters, home_s: float) -> float:
-    """The battery at which a UAV must turn home, if the way takes so long."""
+    """The charge at which a UAV must turn home, if the way takes `home_s`."""
     return float(p.reserve_j + max(propulsion_w(p, 0.0), propulsion_w(p, p.speed_mps)) * home_s)
 
 
@@ -83,11 +83,9 @@ def way_home(
         to_go_m = length(leg_m(phase, position_m, home_m, altitude_m, low_m))
         phase += to_go_m < _ARRIVED_M + 2 * margins.position_m
 
-    # The altitude is kept for itself, however far there is still to go.
-    offset_m, least_s = (
-        leg_m(phase, position_m, home_m, altitude_m, low_m),
-        max(_SETTLING_S + margins.reaction_s, p.slot_s),  # Sooner than a slot would overshoot.
-    )
+    offset_m = leg_m(phase, position_m, home_m, altitude_m, low_m)
+    least_s = max(_SETTLING_S + margins.reaction_s, p.slot_s)  # Sooner than a slot would overshoot.
+    # The altitude has its own approach time, so that it is held however far there is still to go.
     level_s = approach_time_s(p, level_length(offset_m), least_s)
     vertical_s = approach_time_s(p, abs(offset_m[2]), least_s)
     return phase, (offset_m[0] / level_s, offset_m[1] / level_s, offset_m[2] / vertical_s)

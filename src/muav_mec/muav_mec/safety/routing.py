@@ -24,7 +24,7 @@ _REPLAN_M = 5.0  # Until a UAV turns home, its way there is measured again when 
 
 
 class Router:
-    """It moves `aim_m` [batch, own, 2], which at first is each UAV's home."""
+    """It updates `aim_m` [batch, own, 2] in place, which starts as each UAV's home."""
 
     def __init__(
         self, p: Parameters, margins: Margins, geofence: Geofence, aim_m: Array, first_uav: int
@@ -48,7 +48,7 @@ class Router:
         return routed_mps
 
     def enclose(self, fleet: PeerStates) -> None:
-        """Only the fences."""
+        """Update the fences, and route nothing."""
         _route(self._shape, *self._kept, fleet, self._no_phase, self._no_wish)
 
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:  # Otherwise the kernel would be compiled again whenever these
 
 _GROUND_M = 1.0  # Path loss is defined from here up.
 _AT_FLOOR_M, _OVER_PAD_M = 1.0, 1.0
-# A UAV that has been so many separations from its pad for so long finds it taken, and lands where it is.
+# A UAV that stays this long within this many separations of its pad finds it taken, and lands where it is.
 _NEAR_SEPARATIONS, _PATIENCE_S = 3.0, 10.0
 _FLYING = -1.0
 
@@ -77,7 +77,8 @@ class Turnaround:
     def step(self, world: "Simulator") -> None:
         """After a slot, before anybody has read the new state."""
         state, before = world.state, self.landed
-        now_s, uavs = state.slot * self._slot_s, state[4:7]
+        now_s = state.slot * self._slot_s
+        uavs = state.uav_position_m, state.uav_velocity_mps, state.uav_battery_j
         _step(before.shape, self._parameters, self._mission, now_s, self._fleet, *uavs)
         self.landed = self._fleet.landed_s != _FLYING
         if (before | self.landed).any():
@@ -137,7 +138,10 @@ def _call_home(
     position_m: Doubles2,
     battery_j: Doubles1,
 ) -> None:
-    """Each returns as late as lets those after it go one at a time. A large fleet goes at even intervals."""
+    """Call each UAV home as late as still lets the others follow one at a time.
+
+    A fleet that is too large for that goes at even intervals.
+    """
     uavs, first, soonest_s, gap_s = len(battery_j), -1, np.inf, 0.0
     left_s = np.full(uavs, np.inf)
     for uav in range(uavs):
