@@ -4,7 +4,7 @@ import pytest
 
 pytest.importorskip("pymavlink")
 
-from vehicle import Vehicle
+from vehicle import Vehicle, fleet_of
 
 from muav_mec.flight.orders import Word
 
@@ -221,3 +221,15 @@ def test_a_half_used_pack_that_shows_as_full_turns_home_in_time_even_after_a_res
     stage.wait(1)
 
     assert stage.controller().control == "returning"
+
+
+@pytest.mark.parametrize(("uavs", "words"), [(2, ["--id", 0]), (1, [])])
+def test_a_clear_that_would_reach_no_peer_is_refused(cli, write_yaml, uavs, words):
+    fleet = write_yaml("fleet.yaml", fleet_of(*[None] * uavs))
+
+    status, out, err = cli(
+        "operate", "clear", 0, "--fleet", fleet, "--open", "--discovery", "localhost", *words
+    )
+
+    assert (status, out) == (2, "")
+    assert "goes to the peers of UAV 0" in err

@@ -1,5 +1,6 @@
 """A rehearsal's acts on the bench. They are judged on the vehicles' true positions."""
 
+import shlex
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 pytest.importorskip("pymavlink")
 
+from muav_mec.cli import rehearse
 from muav_mec.flight.inspection import Inspection
 from muav_mec.flight.orders import Word
 from muav_mec.flight.rehearsal import plays
@@ -114,3 +116,18 @@ def test_bad_input_starts_nothing(cli, tmp_path, words, message):
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
     assert not (tmp_path / "out").exists()
+
+
+def test_the_command_to_watch_a_rehearsal_can_be_pasted_into_a_shell(monkeypatch, tmp_path):
+    monkeypatch.setenv("MUAV_MEC_COMMAND", "./run")
+
+    words = shlex.split(rehearse._watch_command(tmp_path / "first flight"))
+
+    assert words[:6] == [
+        "./run",
+        "operate",
+        "status",
+        "--watch",
+        "--fleet",
+        f"{tmp_path}/first flight/fleet.yaml",
+    ]

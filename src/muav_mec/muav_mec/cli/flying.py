@@ -1,4 +1,4 @@
-"""What `sim`, `uav`, `ground` and `operate` share: running ROS 2 processes and printing their results."""
+"""What the commands that use ROS 2 share: running its processes, and printing their results."""
 
 import argparse
 import importlib.util

@@ -62,6 +62,9 @@ def run(args: argparse.Namespace) -> int:
     for uav in [*map(str, args.id or []), *[args.argument] * (args.action == "clear")]:
         if uav not in map(str, all_uavs):
             raise InputError(f"{args.fleet}: has no UAV {uav}; give 0 to {all_uavs[-1]}")
+    uavs = sorted(set(args.id or all_uavs))
+    if args.action == "clear" and uavs == [int(args.argument)]:
+        raise InputError(f"clear: goes to the peers of UAV {uavs[0]}; name them in --id, or leave --id out")
     options = flying.options_from(FieldOptions, args)
     variables = options.environment()
     flying.require_ros()
@@ -70,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
 
     from muav_mec.ros.nodes.operator import operating
 
-    with operating(sorted(set(args.id or all_uavs)), args.wait, options.namespace) as operator:
+    with operating(uavs, args.wait, options.namespace) as operator:
         match args.action:
             case "status" if args.watch:
                 _watch(operator)

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import shlex
 import signal
 import sys
 import time
@@ -35,14 +36,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=common.whole_number(0, 36_000),
         default=30,
         metavar="T",
-        help="of the policy (default: 30)",
+        help="for how long the policy is flown (default: 30)",
     )
     parser.add_argument(
         "--wind",
         type=common.whole_number(0, 20),
         default=0,
         metavar="V",
-        help="in m/s, from the west (default: 0)",
+        help="the wind from the west, in m/s (default: 0)",
     )
     parser.add_argument(
         "--fault", action="append", default=[], metavar="NAME", help="play this fault, or all; may repeat"
@@ -67,11 +68,7 @@ def run(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     status = 0
     with rehearsing(args.fleet, folder, args.wind, *programs) as stage:
-        print(f"logs are in {folder}; to watch, run:", file=sys.stderr)
-        print(
-            f"  operate status --watch --fleet {folder}/fleet.yaml --open --discovery localhost",
-            file=sys.stderr,
-        )
+        print(f"logs are in {folder}; to watch, run:\n  {_watch_command(folder)}", file=sys.stderr)
         try:
             stage.begin()
         except RehearsalError as error:
@@ -84,8 +81,14 @@ def run(args: argparse.Namespace) -> int:
     return status
 
 
+def _watch_command(folder: Path) -> str:
+    command = os.environ.get("MUAV_MEC_COMMAND", "muav-mec")  # ./run sets it.
+    network = f"--fleet {shlex.quote(str(folder / 'fleet.yaml'))} --open --discovery localhost"
+    return f"{shlex.quote(command)} operate status --watch {network}"
+
+
 def _faults(args: argparse.Namespace) -> list[str]:
-    """With all else that can be told from the fleet file, before anything starts."""
+    """The faults to play. It also refuses a fleet file that cannot be rehearsed, before anything starts."""
     from muav_mec.config.geofence import geofence_of
     from muav_mec.flight.rehearsal.plays import PLAYS, ROOM_M
     from muav_mec.flight.rehearsal.stage import pads_of
