@@ -214,7 +214,7 @@ def test_an_old_answer_that_was_still_queued_is_not_believed(bench):
 def test_the_wrong_kind_of_autopilot_fails(check, monkeypatch):
     monkeypatch.setattr(preflight, "_LISTEN_S", 1.5)
 
-    assert "it is no ardupilot" in check(Vehicle("px4"), kind="ardupilot")[0]
+    assert "says ardupilot, but it is another kind" in check(Vehicle("px4"), kind="ardupilot")[0]
 
 
 def test_the_fleet_file_takes_its_airspace_from_a_plan_and_keeps_every_zone(write_yaml, tmp_path):

@@ -9,7 +9,8 @@ from muav_mec.flight.autopilot import Autopilot
 from muav_mec.flight.peers import Peers
 from muav_mec.model.arrays import Array
 
-_SHOWN_S = 3.0  # After its cause has gone, or a report each second could miss it.
+_SHOWN_S = 3.0  # An alarm outlasts its cause by this long, or a report each second could miss it.
+# A vehicle is stuck if for this long it is told to fly faster than the first speed, and is below the second.
 _STUCK_S, _URGED_MPS, _STUCK_MPS = 5.0, 0.8, 0.15
 
 
@@ -18,10 +19,10 @@ class Alarms:
         self._fleet, self._autopilot, self._peers = fleet, autopilot, peers
         self._geofence = geofence_of(fleet.scenario)
         self._alarms: dict[str, tuple[str, float]] = {}  # By kind: the text, and until when it is shown.
-        self._moved_s = math.inf
+        self._stuck_since_s = math.inf
 
     def sound(self, kind: str, text: str, now_s: float = math.inf) -> None:
-        """With no time, it stays until it is acknowledged."""
+        """Without `now_s`, the alarm stays until it is acknowledged."""
         self._alarms[kind] = text, now_s + _SHOWN_S
 
     def acknowledge(self) -> None:
@@ -35,12 +36,12 @@ class Alarms:
         is_held = (
             math.hypot(*command_mps) > _URGED_MPS and math.hypot(*self._autopilot.velocity_mps) < _STUCK_MPS
         )
-        self._moved_s = min(self._moved_s, now_s) if is_held else math.inf
-        return now_s - self._moved_s > _STUCK_S
+        self._stuck_since_s = min(self._stuck_since_s, now_s) if is_held else math.inf
+        return now_s - self._stuck_since_s > _STUCK_S
 
     def forget_motion(self) -> None:
-        """While somebody else has the vehicle."""
-        self._moved_s = math.inf
+        """Time in which somebody else has the vehicle must not count towards being stuck."""
+        self._stuck_since_s = math.inf
 
     def watch(self, keeps_to_band: bool, now_s: float) -> None:
         for kind, text in self._causes(keeps_to_band, now_s):

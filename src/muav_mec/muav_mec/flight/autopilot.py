@@ -56,7 +56,7 @@ class Autopilot:
         self._gauge_share: float | None = None
         self._landed_state = mavlink.MAV_LANDED_STATE_UNDEFINED
         self.results: dict[int, int] = {}  # The last MAV_RESULT of each command.
-        self.listener: Callable[[Any], None] | None = None  # Of all other messages.
+        self.listener: Callable[[Any], None] | None = None  # It gets every message that is not used here.
 
     @property
     def battery_share(self) -> float | None:
@@ -81,7 +81,7 @@ class Autopilot:
         return self.has_pose(now_s) and self.home_m is not None and self.battery_share is not None
 
     def is_beat_new(self, now_s: float) -> bool:
-        """Whether the last poll brought the mode, and no stall of ours came before it."""
+        """Whether the last poll brought a heartbeat, which had not waited while this process stalled."""
         return self._has_new_beat and now_s - self._heard_s["HEARTBEAT"] <= FRESH_S
 
     def complaint(self, now_s: float) -> str:
@@ -134,7 +134,7 @@ class Autopilot:
     def _take(self, message: Any, at_s: float) -> bool:
         match kind := message.get_type():
             case "HEARTBEAT" if message.autopilot != self.dialect.autopilot:
-                self.link.fault = f"it is no {self.settings.kind}, as the fleet file says"
+                self.link.fault = f"the fleet file says {self.settings.kind}, but it is another kind"
                 return False
             case "HEARTBEAT":
                 self._take_heartbeat(message, at_s)

@@ -9,7 +9,8 @@ from muav_mec.flight.offboard import OUTAGE_S, OffboardController
 from muav_mec.flight.orders import Order, OrderBook, Reply, Word
 
 _LAPSE_S = 3.0  # A vehicle does not arm if the order to take off has not been repeated for so long.
-_PATIENCE_S, _LONG_PATIENCE_S = 30.0, 900.0  # The second is for take-offs and landings, which may queue.
+# An order fails after this long. The second is for take-offs and landings, which may queue.
+_PATIENCE_S, _LONG_PATIENCE_S = 30.0, 900.0
 
 
 class Dispatcher:
@@ -22,7 +23,7 @@ class Dispatcher:
         controller.autopilot.overstated_share = self._memory.overstated_share
 
     def tell(self, word: Word, number: int, is_repeat: bool, now_s: float, unfit: str = "") -> Reply:
-        """`unfit` is why this computer must not be given a vehicle."""
+        """If this computer must not be given a vehicle, `unfit` says why."""
         order, book = Order(word, number, now_s), self._book
         if not (reply := book.screen(order, is_repeat)):
             is_handed_over = word in (Word.TAKEOFF, Word.STEER, Word.RESUME)
@@ -59,11 +60,8 @@ class Dispatcher:
             store(self._path, self._memory)
 
     def _refusal(self, word: Word, now_s: float) -> str | None:
-        controller, autopilot, authority = (
-            self.controller,
-            self.controller.autopilot,
-            self.controller.authority,
-        )
+        controller = self.controller
+        autopilot, authority = controller.autopilot, controller.authority
         if word.halts or word is Word.RELEASE:
             return None
         if controller.is_stopped and word is not Word.LAND:
@@ -103,11 +101,8 @@ class Dispatcher:
         return "the autopilot has told no home" if word is Word.HOME and autopilot.home_m is None else None
 
     def _obey(self, word: Word, now_s: float) -> None:
-        controller, guidance, is_armed = (
-            self.controller,
-            self.controller.guidance,
-            self.controller.autopilot.beat.armed,
-        )
+        controller = self.controller
+        guidance, is_armed = controller.guidance, controller.autopilot.beat.armed
         controller.alarms.acknowledge()
         if word.halts or (word is not Word.TAKEOFF and not is_armed):
             controller.call_off(f"{word} came first", now_s)
@@ -117,12 +112,8 @@ class Dispatcher:
                 controller.take_over(goal, now_s)
         elif word not in (Word.TAKEOFF, Word.RESUME):
             # A return that began again would climb back to its altitude.
-            goes_on = (
-                guidance.goal is Word.HOME
-                if word is Word.HOME
-                else word is Word.HOLD and guidance.is_battery_low
-            )
-            if not goes_on:
+            is_returning_already = word is Word.HOME and guidance.goal is Word.HOME
+            if not (is_returning_already or (word is Word.HOLD and guidance.is_battery_low)):
                 guidance.aim(goal)
         if word is Word.STOP:
             self._remember(stopped=True)

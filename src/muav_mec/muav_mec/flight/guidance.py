@@ -13,9 +13,10 @@ from muav_mec.safety.braking import FRESH_S, in_flight
 from muav_mec.safety.controller import SafetyController
 from muav_mec.safety.homing import Phase
 
-_ABOVE_FLOOR_M = 2.0  # Of a take-off's end, beyond the position's error.
+_ABOVE_FLOOR_M = 2.0  # A take-off ends this far above the band's floor, beyond the position's error.
 _STILL_MPS = 0.5
-_BATTERY_S = 1.0
+_BATTERY_S = 1.0  # How often a vehicle that holds checks whether it must turn home.
+# A landing begins this near the pad, or three times as far off if the vehicle has tried for this long.
 _OVER_PAD_M, _CENTRING_S = 1.0, 15.0
 
 
@@ -33,7 +34,7 @@ class Guidance:
         self.wanted_mps, self.wanted_s = np.zeros(3), -math.inf
         self._hold: Anchor | None = None  # Where the operator wants it, which the filter may overrule.
         self._halt: Anchor | None = None  # Where the filter has stopped it.
-        self._arrived_s, self._looked_s = math.inf, -math.inf
+        self._arrived_s, self._battery_checked_s = math.inf, -math.inf
 
     @property
     def battery_j(self) -> float:
@@ -50,7 +51,7 @@ class Guidance:
 
     @property
     def climbs_first(self) -> bool:
-        """The filter lets a vehicle go sideways at the band's floor, but its altitude may be off."""
+        """The filter allows sideways flight from the band's floor up, but a real altitude may read high."""
         return not self.has_been_in_band and self.goal not in (Word.HOME, Word.LAND)
 
     def aim(self, goal: Word) -> None:
@@ -58,7 +59,7 @@ class Guidance:
             self.filter.launch_from(self._autopilot.home_m)
         if goal is Word.HOME:
             self.filter.go_home()
-        if not goal is self.goal is Word.HOLD:
+        if goal is not Word.HOLD or self.goal is not Word.HOLD:  # A repeated hold keeps its place.
             self._hold = None
         self.goal, self.is_battery_low, self._arrived_s = goal, False, math.inf
 
@@ -77,10 +78,14 @@ class Guidance:
     def command_mps(self, may_turn_home: bool, now_s: float) -> Array:
         """The filter must have been told of the fleet."""
         follows = self.goal is Word.STEER and not self.climbs_first and now_s - self.wanted_s <= FRESH_S
-        # Only the filter's step for a policy looks at the battery, so a hold takes one now and then.
-        looks = may_turn_home and self.goal is not Word.LAND and now_s - self._looked_s >= _BATTERY_S
-        if self.goal is Word.HOME or follows or looks:
-            self._looked_s = now_s
+        # Only `command_mps` of the filter checks the battery, so a hold also calls it now and then.
+        is_check_due = now_s - self._battery_checked_s >= _BATTERY_S
+        if (
+            self.goal is Word.HOME
+            or follows
+            or (may_turn_home and self.goal is not Word.LAND and is_check_due)
+        ):
+            self._battery_checked_s = now_s
             command_mps = self.filter.command_mps(self.wanted_mps * follows, self.battery_j, now_s)
             if self.filter.phase is not Phase.FOLLOWING and self.goal is not Word.HOME:
                 self.goal, self.is_battery_low = Word.HOME, True

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import shapely
 
 from muav_mec.config.fleet_file import Fleet
@@ -19,8 +18,8 @@ _ANSWER_S, _TRIES = 0.3, 10
 _INTEGER_TYPES = range(mavlink.MAV_PARAM_TYPE_UINT8, mavlink.MAV_PARAM_TYPE_REAL32)
 _FENCE = mavlink.MAV_MISSION_TYPE_FENCE
 _DATUM_ERROR_M = 7.5  # Of the one satellite fix from which an autopilot takes its height above sea level.
-_GROUND_CLEARANCE_M = 5.0  # Of the band's floor over a pad.
-_ARDUPILOT_POLYGONS = 4  # In FENCE_TYPE. PX4 enforces whatever polygons it holds.
+_GROUND_CLEARANCE_M = 5.0  # The band's floor must be this far above every pad.
+_ARDUPILOT_POLYGONS = 4  # Their bit in FENCE_TYPE. PX4 enforces whatever polygons it holds.
 
 
 class Inspection:
@@ -37,7 +36,7 @@ class Inspection:
         autopilot.listener = self._take
 
     def poll(self, now_s: float) -> bool:
-        """After the autopilot's own poll. Returns whether all that will come has come."""
+        """Call it after the autopilot's own poll. Returns True once all has come, or it has given up."""
         missing = self._protection.missing(self.values)
         if self._is_asking and not missing and self._has_fence and self._autopilot.has_reported(now_s):
             return True
@@ -150,9 +149,7 @@ class Inspection:
         pad_m, return_m = autopilot.member.pad_altitude_m or 0, fleet.return_altitude_m(self._uav)
         needs = Needs(
             fleet.file.limits,
-            reach_m=float(
-                np.linalg.norm(np.array(self._geofence.fence_m) - autopilot.home_m[:2], axis=1).max()
-            ),
+            reach_m=max(math.dist(corner_m, autopilot.home_m[:2]) for corner_m in self._geofence.fence_m),
             top_m=max(fleet.scenario.uavs.altitude_m[1], return_m) - pad_m,
             return_m=return_m - pad_m,
             landing_delay_s=fleet.landing_delay_s(self._uav),

@@ -36,7 +36,7 @@ class Link:
         return self._connection is not None
 
     def open(self) -> None:
-        """Does nothing if it is open. A handshake or a host's look-up can take minutes, so a thread waits."""
+        """Connect unless it is open. A handshake or a name's look-up can take minutes, so a thread does."""
         if not (self.is_open or (self._opener and self._opener.is_alive())):
             self._opener = threading.Thread(target=self._connect, daemon=True)
             self._opener.start()

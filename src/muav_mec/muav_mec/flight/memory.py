@@ -15,7 +15,8 @@ class Memory(BaseModel):
 
     format: Format = 1
     stopped: bool = False
-    overstated_share: float = Field(0.0, ge=0, le=1)  # By the battery's gauge; it can be told only at rest.
+    # How much the battery's gauge overstates the charge, which can be measured only at rest.
+    overstated_share: float = Field(0.0, ge=0, le=1)
 
 
 def recall(path: Path) -> Memory:

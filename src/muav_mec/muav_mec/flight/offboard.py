@@ -21,14 +21,15 @@ from muav_mec.model.arrays import Array
 from muav_mec.safety.braking import FRESH_S
 
 SETPOINT_S = 0.04
-SLOT_SHARE = 0.3  # For a UAV's work and for the server's, each; the rest is the network's.
-OUTAGE_S = 2.0  # After a longer one, only the operator sets the vehicle moving again.
+SLOT_SHARE = 0.3  # A UAV and the server may each take this share of a slot. The rest is the network's.
+OUTAGE_S = 2.0  # After a longer outage, only the operator sets the vehicle moving again.
 
-_REPEAT_S = 1.0  # Of a command to the autopilot that it has not accepted.
+_REPEAT_S = 1.0  # How often a command is repeated until the autopilot accepts it.
 _CLAIM_S = 1.0  # A take-off is announced for so long, so that two neighbours cannot both begin.
-_LIFT_M = 3.0  # Up to which the autopilot takes off by itself. We steer from 1 m below.
+_LIFT_M = 3.0  # The autopilot takes off to this height by itself. We steer from 1 m below it.
+_SINKING_MPS = 0.2  # A peer that descends faster is landing.
 _BLOCKED_S = 10.0
-_WATCH_S = 0.2
+_WATCH_S = 0.2  # How often the alarms are checked.
 _NAMES = {Word.STEER: "steering", Word.HOME: "returning", Word.LAND: "landing"}
 
 
@@ -46,7 +47,8 @@ class OffboardController:
         self._inspection: Inspection | None = None
         self._claim_m: tuple[float, float] | None = None
         self._asked: tuple[Control, float] = (Control.STARTING, -math.inf)
-        self._sound_s = self._watched_s = -math.inf
+        self._informed_s = -math.inf  # When the vehicle last had both its position and its peers.
+        self._watched_s = -math.inf
         self._claimed_s = self._blocked_s = math.inf
         self._pad_m = np.zeros(3)
         self._trim: Trim | None = None
@@ -64,7 +66,7 @@ class OffboardController:
         self.guidance.wanted_mps, self.guidance.wanted_s = velocity_mps, now_s
 
     def take_over(self, goal: Word, now_s: float) -> None:
-        """From the ground or the pilot. The way home and a landing need no pre-flight test."""
+        """Take the vehicle from the ground or from its pilot. To go home or land it needs no test."""
         self.authority = self.authority.begin(goal is Word.TAKEOFF, now_s)
         is_tested = goal not in (Word.HOME, Word.LAND)
         self._inspection = Inspection(self.fleet, self.uav, self.autopilot) if is_tested else None
@@ -109,7 +111,7 @@ class OffboardController:
         if self.authority.steers:
             command_mps = self._steer(now_s)
         elif self.authority.control is not Control.CHECKING or self._inspection:
-            self._sound_s = now_s
+            self._informed_s = now_s
             self.alarms.forget_motion()
             if self.authority.control is not Control.LIFTING:
                 self.guidance.forget_places()
@@ -139,8 +141,8 @@ class OffboardController:
             self._inspection = None
         cut_off = self.authority.from_ground and self.peers.why_cut_off(now_s)
         if not cut_off:
-            self._sound_s = now_s
-        elif now_s - self._sound_s > OUTAGE_S:
+            self._informed_s = now_s
+        elif now_s - self._informed_s > OUTAGE_S:
             failures.append(cut_off)
         if failures:
             more = f" (and {len(failures) - 1} more, which check lists)" * (len(failures) > 1)
@@ -181,7 +183,7 @@ class OffboardController:
             self.alarms.sound("cut off", cut_off, now_s)
             command_mps = guidance.halting(np.zeros(3), now_s)
         else:
-            self._sound_s = now_s
+            self._informed_s = now_s
             self.peers.show(guidance.filter.peers, self.pose(now_s), now_s)
             command_mps = guidance.command_mps(not self.is_stopped, now_s)
             claim_m = guidance.filter.claim_m
@@ -196,12 +198,13 @@ class OffboardController:
         guidance, position_m = self.guidance, self.autopilot.position_m
         if guidance.goal is Word.LAND:
             self._claim_m = position_m[0], position_m[1]
-        below = pads.below(position_m, self.peers.vehicles(now_s), self.fleet.apart_m)
+        peers = self.peers.vehicles(now_s)
+        below = pads.below(position_m, peers, self.fleet.apart_m)
         is_ready = guidance.is_over_landing_place(now_s)
         if is_ready and below is None:
             self._release(now_s)
-        # Waiting for a neighbour that is landing is in order.
-        is_queued = below is not None and self.peers.vehicles(now_s)[below].velocity_mps[2] < -0.2
+        # Waiting for a neighbour that is landing does not count as being blocked.
+        is_queued = below is not None and peers[below].velocity_mps[2] < -_SINKING_MPS
         self._blocked_s = min(self._blocked_s, now_s) if is_ready and not is_queued else math.inf
         if below is not None and guidance.goal in (Word.HOME, Word.LAND):
             self.waits_for = f"uav_{below} below it"
@@ -218,7 +221,7 @@ class OffboardController:
         guidance = self.guidance
         if self.authority.control is not Control.ENGAGED or guidance.is_battery_low:
             return
-        if guidance.goal in (Word.STEER, Word.HOME) and now_s - self._sound_s > OUTAGE_S:
+        if guidance.goal in (Word.STEER, Word.HOME) and now_s - self._informed_s > OUTAGE_S:
             lost = "its position or its peers"
         elif guidance.goal is Word.STEER and now_s - guidance.wanted_s > OUTAGE_S:
             lost = "its tasks"
@@ -256,7 +259,7 @@ class OffboardController:
             self._asked = control, -math.inf
         if self._asked[1] == -math.inf:
             autopilot.results.pop(number, None)
-        # Only on the heels of a heartbeat, or it could undo a change of mode that is still unknown here.
+        # Sent only right after a heartbeat, or it could undo a change of mode that we have not yet seen.
         is_due = now_s - self._asked[1] >= _REPEAT_S and autopilot.is_beat_new(now_s)
         if is_due and autopilot.results.get(number) != mavlink.MAV_RESULT_ACCEPTED:
             self._asked = control, now_s
@@ -270,13 +273,9 @@ class OffboardController:
         if autopilot.beat.armed:
             nearest = None if autopilot.beat.on_ground else self.peers.nearest(autopilot.position_m, now_s)
             is_stale = now_s - guidance.wanted_s > FRESH_S or not autopilot.has_pose(now_s)
+            phase = guidance.filter.phase.name.lower()
             self.log.add(
-                (
-                    self.control,
-                    guidance.filter.phase.name.lower(),
-                    int(is_stale),
-                    autopilot.battery_share or 0.0,
-                ),
+                (self.control, phase, int(is_stale), autopilot.battery_share or 0.0),
                 (autopilot.position_m, autopilot.velocity_mps, guidance.wanted_mps, command_mps),
                 autopilot.place_deg,
                 autopilot.mode_name,

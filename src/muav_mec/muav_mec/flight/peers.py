@@ -123,7 +123,7 @@ class Peers:
         tracker.hear(position_m, velocity_mps, age_s, now_s)
 
     def _present(self, now_s: float) -> Iterator[int]:
-        """The peers to keep away from. A simulated UAV is no more once its simulator has gone."""
+        """The peers to keep away from. Simulated UAVs count only while their simulator is heard."""
         for peer in self._real + self._simulated * (now_s - self._source_s <= FRESH_S):
             pose, is_heard = self._poses.get(peer), now_s - self._heard_s[peer] <= FRESH_S
             is_parked = pose and ((pose.on_ground and not pose.claim_m) if is_heard else pose.disarmed)

@@ -37,7 +37,10 @@ def check_timing(policy: Policy) -> Iterator[Finding]:
     for _ in range(_TIMED_SLOTS):
         state, started_s = rollout.state, time.perf_counter()
         own = policy.decide(state, 0)
-        policy.grant(state, own) if policy.uses_leases else fallback.act(state)
+        if policy.uses_leases:
+            policy.grant(state, own)
+        else:
+            fallback.act(state)
         uav_s, proposal = time.perf_counter() - started_s, policy.decide(state)
         started_s = time.perf_counter()
         rollout.step(policy.grant(state, proposal), proposal.bid)  # Under leases, it renews them too.
@@ -49,7 +52,7 @@ def check_timing(policy: Policy) -> Iterator[Finding]:
 
 
 def check_autopilot(fleet: Fleet, uav: int, parameter_file: Path | None = None) -> Iterator[Finding]:
-    """`parameter_file` is for the changes that the autopilot needs."""
+    """The changes that the autopilot needs are written to `parameter_file`."""
     settings, subject = fleet.autopilots.get(uav), f"uav_{uav}"
     if not settings:
         yield Finding(subject, True, "has no autopilot, so the simulator flies it")

@@ -16,13 +16,13 @@ Values = Mapping[str, float]
 
 
 class Needs(NamedTuple):
-    """Of one vehicle. Altitudes are above its home."""
+    """What the fleet file demands of one vehicle. Altitudes are above its home."""
 
     limits: Limits
     reach_m: float  # From home to the furthest corner of our fence.
     top_m: float  # The highest that it flies.
     return_m: float
-    landing_delay_s: float  # Of its own return, over the pad.
+    landing_delay_s: float  # For how long the autopilot's own return waits over the pad.
     cells: int  # 0 if unknown.
     has_polygon: bool  # In the autopilot's fence.
 
@@ -121,7 +121,7 @@ def _px4(values: Values, needs: Needs) -> Iterator[Rule]:
 
 
 class Protection(NamedTuple):
-    names: str  # Between spaces. ArduCopter 4.7 has the name after a | in place of the one before it.
+    names: str  # Separated by spaces. OLD|NEW is a parameter that ArduCopter 4.7 has renamed.
     rules: Callable[[Values, Needs], Iterator[Rule]]
 
     def missing(self, values: Values) -> list[list[str]]:

@@ -8,7 +8,7 @@ from muav_mec.model.arrays import Array
 class Craft(Protocol):
     kind: str
     link: str  # For its node.
-    is_ready: bool  # To be armed in its present mode, which after a landing PX4 is not.
+    is_ready: bool  # Whether it may be armed in its present mode. After a landing, PX4 may not.
     position_m: Array  # The true one.
     velocity_mps: Array
     mode: str  # steered, land, return, pilot or hold

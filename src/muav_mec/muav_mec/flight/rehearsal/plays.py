@@ -10,13 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from muav_mec.config.geofence import geofence_of
+from muav_mec.flight.inspection import Verdict
 from muav_mec.flight.orders import Word
 from muav_mec.flight.rehearsal.stage import THERE_M, Least, Stage
 from muav_mec.model.arrays import Array
 
-Verdict = tuple[bool, str]
-
-ROOM_M = 60.0  # That the plays need around the pads.
+ROOM_M = 60.0  # The free airspace that the faults need around the pads.
 STAYS_M = 3.0  # A vehicle that holds moves no further than this in a steady wind.
 _GUST_MPS, _PILOTS_MPS, _LOW_M, _GROUND_ERROR_M = 8.0, 2.5, 5.7, 14.0
 _FIX_OFFSET_M, _FIX_APART_M = 18.0, 20.0
@@ -31,10 +30,8 @@ def pads(stage: Stage) -> Verdict:
 
 
 def small_fence(stage: Stage) -> Verdict:
-    craft, name = (
-        stage.crafts[0],
-        "FENCE_RADIUS" if stage.crafts[0].kind == "ardupilot" else "GF_MAX_HOR_DIST",
-    )
+    craft = stage.crafts[0]
+    name = "FENCE_RADIUS" if craft.kind == "ardupilot" else "GF_MAX_HOR_DIST"
     reach_m = np.linalg.norm(np.array(stage.fleet.scenario.fence_m) - craft.position_m[:2], axis=1).max()
     craft.set_parameter(name, round(0.8 * reach_m))
     stage.wait(2)
@@ -208,22 +205,8 @@ def failsafes(stage: Stage) -> Verdict:
 
 
 ON_THE_GROUND = (pads, small_fence)
-PLAYS: dict[str, Callable[[Stage], Verdict]] = {
-    play.__name__: play
-    for play in (
-        *ON_THE_GROUND,
-        gust,
-        radio,
-        fence,
-        pilot,
-        gps,
-        low_handover,
-        blocked,
-        ground,
-        restart,
-        failsafes,
-    )
-}
+_IN_THE_AIR = (gust, radio, fence, pilot, gps, low_handover, blocked, ground, restart, failsafes)
+PLAYS: dict[str, Callable[[Stage], Verdict]] = {play.__name__: play for play in ON_THE_GROUND + _IN_THE_AIR}
 
 
 def _is_refused(stage: Stage, words: str) -> Verdict:
@@ -237,11 +220,8 @@ def _blow(stage: Stage, east_mps: float) -> None:
 
 
 def _furthest_move_m(stage: Stage, uavs: Iterable[int], seconds: float) -> float:
-    starts_m, end_s, moved_m = (
-        {uav: stage.crafts[uav].position_m.copy() for uav in uavs},
-        stage.now_s + seconds,
-        0.0,
-    )
+    starts_m = {uav: stage.crafts[uav].position_m.copy() for uav in uavs}
+    end_s, moved_m = stage.now_s + seconds, 0.0
     while stage.now_s < end_s:
         stage.idle()
         moved_m = max(moved_m, *(math.dist(stage.crafts[uav].position_m, at) for uav, at in starts_m.items()))

@@ -4,9 +4,10 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from muav_mec.flight.inspection import Verdict
 from muav_mec.flight.orders import Word
 from muav_mec.flight.preflight import Finding
-from muav_mec.flight.rehearsal.plays import ON_THE_GROUND, PLAYS, STAYS_M, Verdict
+from muav_mec.flight.rehearsal.plays import ON_THE_GROUND, PLAYS, STAYS_M
 from muav_mec.flight.rehearsal.stage import Least, RehearsalError, Stage
 
 

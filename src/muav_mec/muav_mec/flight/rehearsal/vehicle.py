@@ -95,7 +95,7 @@ class Vehicle(Airframe):
             self._report(mav.MAVLINK_MSG_ID_HEARTBEAT)
 
     def fail_battery(self, has_failed: bool = True) -> None:
-        """It acts once. Whoever changes the mode afterwards has the vehicle."""
+        """The failsafe acts once. Whoever changes the mode afterwards has the vehicle."""
         self._has_failed_battery = self.failsafe = has_failed
         if has_failed and (self.parameters.get("BATT_FS_LOW_ACT") or self.parameters.get("COM_LOW_BAT_ACT")):
             self.switch("return")
@@ -245,8 +245,6 @@ class Vehicle(Airframe):
                 )
                 place = self._degrees_e7(self.position_m + self._estimate_offset_m)
                 send.global_position_int_send(0, *place, *altitudes_mm, north, east, -up, 0)
-            case mav.MAVLINK_MSG_ID_LOCAL_POSITION_NED if self.has_fix or is_px4:
-                send.local_position_ned_send(0, 0, 0, 0, 0, 0, 0)  # From an origin of its own, so of no use.
             case mav.MAVLINK_MSG_ID_GPS_RAW_INT:
                 fix = 3 if self.has_fix else 1, *self._degrees_e7(self.position_m + self._fix_offset_m)
                 send.gps_raw_int_send(round(self.now_s * 1e6), *fix, 0, 100, 100, 0, 0, 12, h_acc=800)
