@@ -116,16 +116,18 @@ def run(load, seconds, seed, beside=lambda: None, fleet=FLEET, extra=()):
         return testbed.metrics(), testbed.experiment.records()
 
 
+def judge_prediction(metrics):
+    gap = abs(metrics["success_rate"] - metrics["predicted_success_rate"])
+    target("within 0.05 of the prediction", gap <= 0.05)
+    target("results equal those of a direct call", not metrics["wrong_results"])
+
+
 def against_the_prediction(load, args):
     metrics, _ = run(load, args.seconds, args.seed)
     plain = at_load(SCENARIO, SERVING, load).updated({"slots": round(args.seconds / SCENARIO.slot_s)})
     metrics["evaluate"] = evaluate(plain, "heuristic", 1, args.seed).summary()["success_rate"]
     show(f"load {load}", metrics)
-    target(
-        "within 0.05 of the prediction",
-        abs(metrics["success_rate"] - metrics["predicted_success_rate"]) <= 0.05,
-    )
-    target("results equal those of a direct call", not metrics["wrong_results"])
+    judge_prediction(metrics)
     return metrics
 
 
@@ -169,9 +171,9 @@ def double(args):
     setting, modelled = tuned_queue(2, args)
     nearest = serving_queue.nearest_uavs(SCENARIO, args.seed)
     with tempfile.TemporaryDirectory() as name:
-        fleet = Testbed(FLEET, Path(name), 2, args.seconds, args.seed).experiment
-        asyncio.run(serving_queue.serve(SCENARIO, fleet.serving, nearest, setting, fleet.command))
-        theirs = fleet.metrics()
+        experiment = Testbed(FLEET, Path(name), 2, args.seconds, args.seed).experiment
+        asyncio.run(serving_queue.serve(SCENARIO, experiment.serving, nearest, setting, experiment.command))
+        theirs = experiment.metrics()
     show(
         "the queue, run", {name: theirs[name] for name in ("success_rate", "jain", "latency_p50_s", "tasks")}
     )
@@ -345,11 +347,7 @@ def namespaces(args):
 
         metrics = experiment.metrics()
     show(f"load 1 in five namespaces, {args.mbps:g} Mbit/s", metrics)
-    target(
-        "within 0.05 of the prediction",
-        abs(metrics["success_rate"] - metrics["predicted_success_rate"]) <= 0.05,
-    )
-    target("results equal those of a direct call", not metrics["wrong_results"])
+    judge_prediction(metrics)
 
 
 ROWS = {row.__name__: row for row in (half, full, double, light, greedy, kills, flaky, namespaces, memory)}

@@ -9,11 +9,13 @@ import ssl
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack
 
 import pytest
 
 from muav_mec.serving import keys, web
 from muav_mec.serving.client import Device, NotServedError
+from muav_mec.serving.gateway import start_gateway
 
 ITEMS = [f"{number:04}" for number in range(10)]
 BODY = "".join(ITEMS).encode()
@@ -225,6 +227,25 @@ def test_the_client_tries_the_next_uav_and_says_when_none_answers(fleet):
         with pytest.raises(NotServedError) as refusal:
             offload(fleet, fleet.device(), BODY, [gone])
     assert refusal.value.status == 0
+
+
+def test_the_client_leaves_a_uav_that_has_lost_the_broker(fleet):
+    """UAV 0 is reached at another address, from where it finds no broker."""
+    with socket.socket() as closed, socket.socket() as probe:
+        closed.bind(("127.0.0.1", 0))
+        probe.bind(("127.0.0.1", 0))
+        gone, cut_off = (f"127.0.0.1:{each.getsockname()[1]}" for each in (closed, probe))
+        probe.close()
+        serving = fleet.serving.model_copy(update={"broker": gone, "gateways": (cut_off,)})
+        stack = AsyncExitStack()
+        fleet.run(start_gateway(stack, fleet.scenario, serving, 0))
+        try:
+            results = offload(fleet, fleet.device(uav=1), BODY, [cut_off, fleet.serving.gateways[1]])
+            with pytest.raises(NotServedError, match="no link to the broker") as refusal:
+                offload(fleet, fleet.device(), BODY, [cut_off])
+        finally:
+            fleet.run(stack.aclose())
+    assert ([item for item, _ in results], refusal.value.status) == (ITEMS, 503)
 
 
 def says(fleet, address, context, name):

@@ -13,7 +13,7 @@ from muav_mec.resources import CONFIG_DIR
 from muav_mec.serving.ledger import Ledger
 from muav_mec.serving.load import Arrival
 from muav_mec.serving.messages import Decline, Done, Grant, Post, Redirect
-from muav_mec.serving.prediction import at_load, draw_arrivals, predict, successes
+from muav_mec.serving.prediction import at_load, draw_arrivals, successes
 from muav_mec.serving.world import LiveRollout
 from muav_mec.study.evaluation import evaluate
 
@@ -109,7 +109,7 @@ def test_the_load_is_the_offered_cycles_over_the_capacity_and_a_seed_fixes_it():
 def test_the_prediction_is_near_the_plain_simulator_s_score():
     plain = evaluate(at_load(SCENARIO, SERVING, 2).updated({"slots": 500}), "heuristic", 1, 5).summary()
     arrivals = draw_arrivals(SCENARIO, SERVING, 2, 20, 5)
-    assert predict(SCENARIO, SERVING, "heuristic", arrivals, 5) == pytest.approx(
+    assert successes(SCENARIO, SERVING, "heuristic", arrivals, 5).mean() == pytest.approx(
         plain["success_rate"], abs=0.05
     )
 
@@ -117,7 +117,7 @@ def test_the_prediction_is_near_the_plain_simulator_s_score():
 def test_the_prediction_includes_the_wait_for_a_slot():
     """Alone, such a task needs about 20 ms of its 45."""
     early, late = ([Arrival(at_s, 0, 1024, 0.045)] for at_s in (0.001, 0.039))
-    assert [predict(SCENARIO, SERVING, "heuristic", each, 0) for each in (early, late)] == [0, 1]
+    assert [successes(SCENARIO, SERVING, "heuristic", each, 0).mean() for each in (early, late)] == [0, 1]
 
 
 @pytest.mark.parametrize("items", [1, 20, 80])

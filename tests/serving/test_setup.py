@@ -16,6 +16,7 @@ from muav_mec.config.fleet_file import load_serving, portable
 from muav_mec.config.serving import Service
 from muav_mec.errors import InputError
 from muav_mec.serving import keys, services
+from muav_mec.serving.experiment import Experiment
 from muav_mec.serving.preflight import check_services
 from muav_mec.serving.tones import tones
 from muav_mec.serving.web import listening
@@ -103,6 +104,24 @@ def test_the_check_measures_a_service_and_fails_one_that_this_computer_cannot_ke
     assert (kept[1], too_slow[1], absent[1]) == (True, False, False)
     assert 1e5 <= float(re.search(r"write at least (\d+)", too_slow[2])[1]) < 2e5
     assert "No module named" in absent[2]
+
+
+@pytest.mark.parametrize(
+    ("service", "message"),
+    [
+        ({"item_bytes": None, "sample": "service.py"}, "give its item_bytes"),
+        ({}, r"service\.py:act: line \d+: UnicodeDecodeError"),  # Its items are text, and not random bytes.
+        ({"sample": "absent"}, "absent"),
+    ],
+)
+def test_a_service_for_which_no_load_can_be_made_is_refused_unless_the_user_posts_the_tasks(
+    fleet_file, tmp_path, service, message
+):
+    tasks = {"deadline_s": [0.2, 10], "divisible": False}
+    path = fleet_file({"tasks": tasks}, services=[ACT | {"cycles_per_bit": 1e5} | service])
+    with pytest.raises(InputError, match=message):
+        Experiment(path, tmp_path, 1, 1, 0)
+    assert Experiment(path, tmp_path, 0, 1, 0).arrivals == []
 
 
 def test_a_port_in_use_is_an_error_that_no_gateway_waits_out():

@@ -26,7 +26,7 @@ from muav_mec.serving.web import HEARTBEAT_S, KEEP_ALIVE_S, send_all
 _RETRY_S = 0.25
 _PATIENCE = aiohttp.ClientTimeout(total=HEARTBEAT_S)
 _LOST = (aiohttp.ClientError, OSError)
-_NO_BROKER = "this UAV has no link to the broker"
+NO_BROKER = "this UAV has no link to the broker"
 
 _log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ class Backhaul:
 
     async def ask(self, post: Post) -> Verdict:
         if not self._outbox:
-            return Decline(task=post.task, reason=_NO_BROKER)
+            return Decline(task=post.task, reason=NO_BROKER)
         if post.task in self._verdicts:
             return Decline(task=post.task, reason="this task is here already")
         self._verdicts[post.task] = verdict = asyncio.Future[Verdict]()
@@ -143,7 +143,7 @@ class Backhaul:
             sending.cancel()
             self._outbox, self.holders = None, ()
             for task in self._verdicts:
-                self._settle(Decline(task=task, reason=_NO_BROKER))
+                self._settle(Decline(task=task, reason=NO_BROKER))
 
     def _settle(self, verdict: Verdict) -> None:
         if (awaited := self._verdicts.get(verdict.task)) and not awaited.done():

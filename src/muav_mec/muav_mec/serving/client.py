@@ -42,7 +42,7 @@ class Device:
         return (await self.post(service, body, deadline_s))[0]
 
     async def post(self, service: str, body: bytes, deadline_s: float) -> tuple[Any, Mapping[str, str]]:
-        """With the answer's headers."""
+        """As `offload`, but it also returns the answer's headers."""
         end_s, query, gateway = time.monotonic() + deadline_s, dict[str, str](), self._gateway
         untried = [each for each in self._gateways if each != gateway]
         try:
@@ -57,10 +57,13 @@ class Device:
                         ) as answer:  # fmt: skip
                             if answer.status == 200:
                                 return await answer.json(), answer.headers
-                            if answer.status != 307:
+                            if answer.status == 307:
+                                url = urlsplit(answer.headers["Location"])
+                                gateway, query = url.netloc, dict(parse_qsl(url.query))
+                            elif answer.headers.get("Broker-Link") == "down" and untried:
+                                gateway, query = untried.pop(0), {}
+                            else:
                                 raise NotServedError(answer.status, (await answer.text()).strip())
-                            url = urlsplit(answer.headers["Location"])
-                            gateway, query = url.netloc, dict(parse_qsl(url.query))
                     except aiohttp.ClientError as error:
                         if not untried:
                             raise NotServedError(0, str(error)) from None

@@ -18,7 +18,7 @@ from aiohttp import web
 from muav_mec.config.scenario import Scenario
 from muav_mec.config.serving import Service, Serving
 from muav_mec.serving import keys
-from muav_mec.serving.backhaul import Backhaul
+from muav_mec.serving.backhaul import NO_BROKER, Backhaul
 from muav_mec.serving.cpu import Cpu
 from muav_mec.serving.messages import (
     ANSWER_S,
@@ -33,7 +33,7 @@ from muav_mec.serving.messages import (
 )
 from muav_mec.serving.web import ForeignAddressError, Upload, by_deadline, describe, listening, number
 
-_VERDICT_SLOTS = 3  # Beyond a task's wait, after which the broker's own refusal is overdue.
+_VERDICT_SLOTS = 3  # This long after a task's wait has ended, the broker's own refusal is overdue.
 _TASK_ID = re.compile(r"[0-9a-f]{16}")
 _RETRY_S = 0.5
 
@@ -66,7 +66,7 @@ class Gateway:
     ) -> None:
         self._scenario, self._serving, self._devices = scenario, serving, devices
         self._cpu, self._backhaul = cpu, backhaul
-        # The broker keeps each device's limits. These two spare the link to it a flood.
+        # The broker enforces each device's limits. These copies keep a flood of requests off the link to it.
         self._open, self._barred_s = Counter[int](), dict[int, float]()
 
     async def handle(self, request: web.BaseRequest, came_s: float) -> web.Response:
@@ -153,7 +153,9 @@ class Gateway:
         if verdict.retry_s:
             self._barred_s[post.device] = time.monotonic() + verdict.retry_s
             return _too_many(verdict.reason, verdict.retry_s)
-        return Refusal(HTTPStatus.SERVICE_UNAVAILABLE, verdict.reason)
+        # Other UAVs may still have their link, so the device is told to try one of them.
+        headers = {"Broker-Link": "down"} if verdict.reason == NO_BROKER else {}
+        return Refusal(HTTPStatus.SERVICE_UNAVAILABLE, verdict.reason, headers)
 
     async def _compute(
         self, service: Service, device: int, body: bytes, grant: Grant, end_s: float

@@ -58,7 +58,7 @@ def make_keys(serving: Serving, devices: int) -> None:
 
 
 def digest(token: str) -> str:
-    """A UAV has only these, so one that is lost gives away no token."""
+    """A UAV holds only digests, so a UAV that is lost gives away no token."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
@@ -107,7 +107,7 @@ def _identity(signer: ec.EllipticCurvePrivateKey, name: str, host: str) -> bytes
 def _certificate(
     signer: ec.EllipticCurvePrivateKey, key: ec.EllipticCurvePrivateKey, name: str, host: str | None
 ) -> bytes:
-    """With no host, the authority's own."""
+    """With no host, this is the authority's own certificate."""
     subject, issuer = (x509.Name.from_rfc4514_string(f"CN={each}") for each in (name, "muav_mec fleet"))
     # Valid from 1970, where the clock of a computer with no battery starts.
     validity = datetime.fromtimestamp(0, UTC), datetime.now(UTC) + _LIFETIME

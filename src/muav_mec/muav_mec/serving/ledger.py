@@ -12,7 +12,7 @@ from muav_mec.serving.messages import ANSWER_S, NOBODY, Decline, Grant, Post, Re
 
 _ASKED = attrgetter("device", "service", "body_bytes")
 _BURST_S = 1.0  # A device may run this far ahead of its rate.
-_KEPT_RESULTS = 1000  # Of a device. They pile up only while the broker is not active.
+_KEPT_RESULTS = 1000  # For each device. They pile up only while the broker is not active.
 _SILENCE_S = 1.0  # A task of which nothing is heard so long after its deadline has failed.
 
 
@@ -23,7 +23,7 @@ class Task:
     posted_s: float
     end_s: float  # When its work must be done.
     gateway: int  # Where its request waits; NOBODY while it follows a redirect.
-    uav: int = NOBODY  # That has granted it.
+    uav: int = NOBODY  # The UAV that has granted it.
     grant: Grant | None = None
     # The granted uplink and backhaul: each one's place among the UAV's links, band and modelled signal.
     links: list[tuple[int, float, float]] = field(default_factory=list)
@@ -65,7 +65,7 @@ class Ledger:
         return self._route(task)
 
     def grant(self, task: Task, uav: int, grant: Grant) -> None:
-        """Unless it has ended meanwhile, or has another UAV's grant."""
+        """Does nothing if the task has ended meanwhile, or has another UAV's grant."""
         if task in (waiting := self.waiting[task.post.device]):
             waiting.remove(task)
             task.uav, task.grant = uav, grant
@@ -116,7 +116,11 @@ class Ledger:
             self._tell(gateway, task.grant)
 
     def _charge(self, post: Post, cycles: float, now_s: float) -> Decline | None:
-        """A task uses up the time in which its device may send one task, or its cycles if that is longer."""
+        """Count a task against its device's limits, and decline it if the device is past them.
+
+        Both rates share one budget of time. A task costs the least interval between two tasks, or the time
+        that its cycles take on the device's share of the CPUs if that is longer.
+        """
         scenario, serving, device = self._scenario, self._serving, post.device
         all_hz = scenario.server.cpu_hz + scenario.uavs.count * scenario.uavs.cpu_hz
         if (ahead_s := self._paid_until_s[device] - now_s) > _BURST_S:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import aiohttp
 
@@ -19,7 +19,6 @@ from muav_mec.config.serving import Serving
 from muav_mec.serving import keys, services
 from muav_mec.serving.client import Device, NotServedError
 
-STARTED = "testbed: the fleet is serving"
 _READY_S, _POLL_S = 120.0, 0.25
 _SETTLING_S = 1.0  # For the UAVs that joined last to be lent their part.
 
@@ -47,12 +46,10 @@ class Record(NamedTuple):
 class Load:
     """Tasks for the fleet's first service, made of its sample's items."""
 
-    def __init__(self, serving: Serving, out: Path) -> None:
-        self._out = out
-        self._serving, self._service = serving, serving.services[0]
-        function = services.load(self._service)
-        self._items = services.sample_items(self._service, serving.max_body_bytes)
-        self._results = [json.loads(services.compute(function, self._service, item)) for item in self._items]
+    def __init__(self, serving: Serving, results: Sequence[Any], out: Path) -> None:
+        """`results` has the right one for each of those items, and is empty if there is no load."""
+        self._serving, self._service, self._results, self._out = serving, serving.services[0], results, out
+        self._items = services.sample_items(self._service, serving.max_body_bytes) if results else []
         self.records: dict[int, Record] = {}
 
     def save(self) -> None:
@@ -66,8 +63,8 @@ class Load:
                 await stack.enter_async_context(Device(serving.gateways, each, authority)) for each in tokens
             ]
             await self._await_fleet(devices[0])
-            self.save()  # The file's being there tells that the load has started.
-            print(STARTED, file=sys.stderr)
+            self.save()  # That the file exists tells `Experiment` that the load has started.
+            print("testbed: the fleet is serving", file=sys.stderr)
             if not arrivals:
                 print(f"export UAV={serving.gateways[0]} TOKEN={tokens[0]} CA={authority}", file=sys.stderr)
             gc.freeze()
@@ -107,7 +104,8 @@ async def _is_ready(device: Device, gateway: str) -> bool:
 
 
 async def _main(fleet: Path, plan: Path, out: Path) -> int:
-    load, content = Load(load_serving(fleet)[1], out), json.loads(plan.read_text())
+    content = json.loads(plan.read_text())
+    load = Load(load_serving(fleet)[1], content["results"], out)
     playing = asyncio.create_task(
         load.play(list(map(Arrival._make, content["arrivals"])), content["seconds"])
     )

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt, TypeAdapter
 
 ANSWER_S = 0.01  # Work ends this long before its deadline, which leaves the answer time to arrive.
-WAIT_SHARE = 0.4  # Of its deadline. A task with no grant by then is refused, unless it asks to wait longer.
+WAIT_SHARE = 0.4  # By default, a task that has no grant after this share of its deadline is refused.
 NOBODY = -1
 
 

@@ -54,16 +54,10 @@ def draw_arrivals(
     )
 
 
-def predict(
-    scenario: Scenario, serving: Serving, policy: str, arrivals: Sequence[Arrival], seed: int
-) -> float:
-    return float(successes(scenario, serving, policy, arrivals, seed).mean())
-
-
 def successes(
     scenario: Scenario, serving: Serving, policy: str, arrivals: Sequence[Arrival], seed: int
 ) -> Array:
-    """Tasks wait for a slot and are refused by the broker's rules. The model settles all that is granted."""
+    """[task] whether each succeeds. The broker's rules queue and refuse them, and the model does the rest."""
     seeds, slot_s = episode_seeds(seed, 1), scenario.slot_s
     rollout = LiveRollout(scenario, serving, seeds, lambda *_: None, offline=True)
     player = load_policy(policy, scenario, seeds)

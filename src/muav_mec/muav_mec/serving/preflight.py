@@ -10,15 +10,14 @@ from muav_mec.config.scenario import Scenario
 from muav_mec.config.serving import Service, Serving
 from muav_mec.errors import InputError
 from muav_mec.serving import services
-from muav_mec.user_code import reported
 
 _MEASURE_S = 0.3
 
 
-def seconds_per_bit(service: Service, most_bytes: int) -> float:
-    """Of one core's time."""
+def _seconds_per_bit(service: Service, most_bytes: int) -> float:
+    """The CPU time that the service takes for each bit of its sample."""
     function, items = services.load(service), services.sample_items(service, most_bytes)
-    with reported(service.function or service.name):
+    with services.errors_reported(service):
         services.compute(function, service, items[0])  # The first call loads and warms up.
         started_s, bits, bodies = time.process_time(), 0, cycle(items)
         until_s = time.monotonic() + _MEASURE_S
@@ -36,7 +35,7 @@ def check_services(scenario: Scenario, serving: Serving, is_uav: bool) -> Iterat
     clock_hz = 1e6 * (clock.max or clock.current) if clock else 0.0
     for service in serving.services:
         try:
-            cost_s = seconds_per_bit(service, serving.max_body_bytes)
+            cost_s = _seconds_per_bit(service, serving.max_body_bytes)
         except InputError as error:
             yield f"service {service.name}", False, str(error)
             continue

@@ -5,6 +5,7 @@ import math
 import pkgutil
 import random
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, cast
 
@@ -29,6 +30,11 @@ def load(service: Service) -> Function:
     if not callable(function):
         raise InputError(f"{service.function}: is not a function")
     return cast(Function, function)
+
+
+def errors_reported(service: Service) -> AbstractContextManager[None]:
+    """For a direct call: what the service raises becomes one line, which names the line of its file."""
+    return reported(Path(service.function or service.name).name)
 
 
 def items(service: Service, body: bytes) -> list[bytes]:

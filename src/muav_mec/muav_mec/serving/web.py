@@ -87,7 +87,7 @@ class _Server(web.Server):
 
 @asynccontextmanager
 async def listening(address: str, context: ssl.SSLContext, handler: Handler) -> AsyncIterator[None]:
-    """On that address alone."""
+    """Serve HTTPS on that address alone."""
     loop, server = asyncio.get_running_loop(), _Server(handler)
     try:
         listener = await loop.create_server(
@@ -129,7 +129,7 @@ def describe(request: web.BaseRequest, serving: Serving) -> tuple[Service, int]:
 
 
 def number(request: web.BaseRequest, name: str, default: float | None = None) -> float:
-    """From the query."""
+    """A number from the query, which must be finite and not negative."""
     try:
         value = float(request.query.get(name, "" if default is None else default))
     except ValueError:
@@ -173,7 +173,7 @@ async def by_deadline(deadline_s: float) -> AsyncIterator[None]:
 
 
 async def send_all(outbox: asyncio.Queue[Any], link: ClientWebSocketResponse | web.WebSocketResponse) -> None:
-    """Messages, in order, until the link is lost."""
+    """Send the outbox's messages in order, until the link is lost."""
     with suppress(ConnectionError):
         while True:
             await link.send_str((await outbox.get()).model_dump_json())

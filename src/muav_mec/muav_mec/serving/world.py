@@ -20,8 +20,9 @@ from muav_mec.study.rollout import Rollout
 
 _STEADY = {"radio.rician_db": 200.0, "radio.estimate_error_db": 0.0}  # A real link brings its own fading.
 _SERVER = -1  # Among a UAV's links, after the devices.
-_WEIGHT, _MEMORY_S = 0.5, 20.0  # Of a new measurement; and the time in which the model's gain comes back.
-_DEAD = math.log(1e-9)  # Of a link's gain over the model's.
+_WEIGHT = 0.5  # Of a link's new measurement, against the earlier ones.
+_MEMORY_S = 20.0  # The time constant with which a measured gain returns to the model's.
+_DEAD = math.log(1e-9)  # The least that a link's gain can be, relative to the model's.
 _NO_RESULT = Result(False, math.inf, UNSERVED, 0.0)
 
 
@@ -38,7 +39,7 @@ class LiveWorld(Simulator):
 
     def __init__(self, scenario: Scenario, seeds: Seeds, ledger: Ledger) -> None:
         uavs, devices = scenario.uavs.count, scenario.devices.count
-        self._log_loss = np.zeros((uavs, devices + 1))  # Measured gains over the model's.
+        self._log_loss = np.zeros((uavs, devices + 1))  # The log of measured gain over modelled gain.
         self.has_server = np.ones(uavs, bool)
         super().__init__(scenario.updated(_STEADY), seeds)
         self._queues, self._reservations, self._ledger = None, _FirstTasks(scenario, 1), ledger
