@@ -5,6 +5,7 @@
 ./run sim --scenario congested --policy lightest_first.onnx
 """
 
+import logging
 import sys
 
 import torch
@@ -23,6 +24,7 @@ class LightestFirst(torch.nn.Module):
         return torch.stack(per_device, -1), torch.stack([zero, own["uav_max_w"], zero, zero, zero], -1)
 
 
+logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # It would list absent optional packages.
 free = torch.export.Dim.AUTO  # Any number of rows, devices and UAVs.
 program = torch.onnx.export(
     LightestFirst().eval(),

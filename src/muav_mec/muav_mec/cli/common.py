@@ -52,15 +52,19 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
 def format_metric(value: Any) -> str:
     if value is None:
         return "-"
-    if isinstance(value, float):
-        decimals = 1 if abs(value) >= 100 else 6 if 0 < abs(value) < 0.001 else 4
-        return f"{value:.{decimals}f}"
-    return str(value)
+    return f"{value:.{_decimals(abs(value))}f}" if isinstance(value, float) else str(value)
 
 
 def with_interval(metrics: Mapping[str, Any], key: str) -> str:
-    text, interval = format_metric(metrics[key]), metrics.get(f"{key}_ci95")
-    return text if interval is None else f"{text} +/- {interval:.{len(text.partition('.')[2])}f}"
+    value, interval = metrics[key], metrics.get(f"{key}_ci95")
+    if interval is None:
+        return format_metric(value)
+    decimals = _decimals(max(abs(value), interval))
+    return f"{value:.{decimals}f} +/- {interval:.{decimals}f}"
+
+
+def _decimals(size: float) -> int:
+    return 1 if size >= 100 else 6 if 0 < size < 0.001 else 4
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
