@@ -1,4 +1,4 @@
-"""Faults among real nodes. Slots are slow and claims are counted in slots, so load is no matter."""
+"""Faults among real nodes. Slots are slow and claims are counted in slots, to withstand some load."""
 
 import os
 import re
