@@ -1,4 +1,4 @@
-# Each fault in turn, on the paper's scenario: ./run sim --scenario config/faults/tour.yaml
+# Five faults in turn, on the paper's scenario: ./run sim --scenario config/faults/tour.yaml
 format: 1
 slots: 1250
 radio:

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 from muav_mec.config.arguments import MAX_INTEGER, options_of
 
 if TYPE_CHECKING:
-    from muav_mec.config.scenario import Scenario
-    from muav_mec.policy.base import Policy
+    pass
 
 _COMPARED = ("success_rate", "success_gap", "jain", "worst_device", "reward", "violations")
 
@@ -83,13 +82,6 @@ def comparison_lines(result: Mapping[str, Any]) -> list[str]:
     note = f"+/- is a 95% interval over episodes; success_gap is against {rows[1][0]}, episode by episode."
     conditions = conditions_lines({name: each["conditions"] for name, each in policies.items()})
     return [*aligned(rows), "", *conditions, note]
-
-
-def warn_of_distribution_shift(name: str, scenario: "Scenario", policy: "Policy") -> None:
-    from muav_mec.policy.distribution_shift import distribution_shift
-
-    if warning := distribution_shift(scenario, policy):
-        print(f"warning: policy {name} is {warning}", file=sys.stderr)
 
 
 def print_metrics(metrics: Mapping[str, Any], as_json: bool) -> None:

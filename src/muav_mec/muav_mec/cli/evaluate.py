@@ -44,6 +44,7 @@ def run(args: argparse.Namespace) -> int:
     from muav_mec.model.luck import episode_seeds
     from muav_mec.model.scenario import load_scenario
     from muav_mec.policy.catalog import load_policy
+    from muav_mec.policy.distribution_shift import warn_of_distribution_shift
     from muav_mec.resources import default_policy
     from muav_mec.study.ceiling import ceiling
     from muav_mec.study.comparison import ci95, compare, conditions_of, with_intervals
@@ -64,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
     # Load them all first, so that a typo in the last name is reported at once.
     policies = {name: load_policy(name, scenario, episode_seeds(args.seed, 1)) for name in names}
     for name, policy in policies.items():
-        common.warn_of_distribution_shift(name, scenario, policy)
+        warn_of_distribution_shift(name, scenario, policy)
 
     accumulators, reasons = {}, {}
     extras: dict[str, dict[str, Any]] = {name: {} for name in names}

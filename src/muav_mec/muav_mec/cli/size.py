@@ -52,6 +52,7 @@ def run(args: argparse.Namespace) -> int:
     from muav_mec.model.scenario import load_scenario
     from muav_mec.model.simulator import Simulator
     from muav_mec.policy.catalog import load_policy
+    from muav_mec.policy.distribution_shift import warn_of_distribution_shift
     from muav_mec.resources import default_policy
     from muav_mec.study.comparison import conditions_lines, conditions_of
     from muav_mec.study.mission import lasting, longest_hours
@@ -80,7 +81,7 @@ def run(args: argparse.Namespace) -> int:
         if needs := sizing.chosen.needs:
             warn_of_batteries(needs, flown)
             flown = lasting(flown, min(args.hours, longest_hours(flown)))  # The batteries must last so long.
-        common.warn_of_distribution_shift(name, flown, policy)
+        warn_of_distribution_shift(name, flown, policy)
     conditions = conditions_of(policy)
     if args.json:
         asked = {"target": args.target, "hours": args.hours, "policy": name, "max_uavs": most_uavs}

@@ -9,7 +9,8 @@ import numpy as np
 import onnx
 import torch
 
-from muav_mec.config.scenario import MAX_DEVICES, Scenario
+from muav_mec.config.layout import MAX_DEVICES
+from muav_mec.config.scenario import Scenario
 from muav_mec.errors import ExportError
 from muav_mec.files import atomic_write, check_writable, protect_foreign_file
 from muav_mec.learning.networks.actor import Actor

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 from shapely.affinity import translate
+from shapely.ops import orient
 
 from muav_mec.model.arrays import Array
 from muav_mec.plots.colours import INK, NO_FLY, ZONES, grade_of, uav_colour
@@ -102,7 +103,7 @@ def _features(report: Report) -> Iterator[_Feature]:
 
     def placed(kind: str, name: str, shape_m: Any, colour: str, **properties: Any) -> _Feature:
         shape = _on_the_globe(shapely.transform(shape_m, degrees, include_z=shape_m.has_z))
-        return _Feature(kind, shapely.orient_polygons(shape), colour, {"name": name, **properties})
+        return _Feature(kind, orient(shape), colour, {"name": name, **properties})
 
     for row in device_rows(report):
         point = shapely.Point(row["longitude"], row["latitude"])

@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -28,6 +29,11 @@ class _Trait(NamedTuple):
     below: float  # How many times less, or more, than in training is far.
     above: float
     decibels: bool = False
+
+
+def warn_of_distribution_shift(name: str, scenario: Scenario, policy: Policy) -> None:
+    if warning := distribution_shift(scenario, policy):
+        print(f"warning: policy {name} is {warning}", file=sys.stderr)
 
 
 def distribution_shift(scenario: Scenario, policy: Policy) -> str | None:

@@ -8,7 +8,8 @@ import math
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from muav_mec.config.scenario import MAX_DEVICES, Scenario
+from muav_mec.config.layout import MAX_DEVICES
+from muav_mec.config.scenario import Scenario
 from muav_mec.study.trial import Player, Trial
 
 POLICY = "policy"

@@ -4,7 +4,6 @@ Describing a run checks all its input, so that bad input starts nothing.
 """
 
 import secrets
-import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 
 from muav_mec.errors import InputError
 from muav_mec.policy.base import Policy
-from muav_mec.policy.distribution_shift import distribution_shift
+from muav_mec.policy.distribution_shift import warn_of_distribution_shift
 from muav_mec.ros.bringup.options import GroundOptions, SimOptions
 from muav_mec.ros.bringup.parameter_file import read_tunings
 from muav_mec.ros.bringup.parameters import (
@@ -78,8 +77,7 @@ def _uavs(options: SimOptions, uavs: int, parameters: dict[str, Any], restarts: 
 
 def check_policy(config: RunConfig, name: str = "") -> Policy:
     policy = config.load_policy(name)
-    if warning := distribution_shift(config.scenario, policy):
-        print(f"warning: policy {name or config.policy} is {warning}", file=sys.stderr)
+    warn_of_distribution_shift(name or config.policy, config.scenario, policy)
     return policy
 
 
