@@ -5,12 +5,9 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from muav_mec.config.arguments import MAX_INTEGER, options_of
-
-if TYPE_CHECKING:
-    pass
 
 _COMPARED = ("success_rate", "success_gap", "jain", "worst_device", "reward", "violations")
 
