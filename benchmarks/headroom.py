@@ -1,4 +1,4 @@
-"""How much any policy could add to `heuristic` by serving or by placing the UAVs better, under field conditions.
+"""How much any policy could add to `heuristic` under field conditions, by serving or by placement.
 
 ./run exec python benchmarks/headroom.py
 
