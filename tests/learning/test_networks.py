@@ -6,8 +6,12 @@ import numpy as np
 import pytest
 import torch
 
+from muav_mec.learning.decision import decide
+from muav_mec.learning.networks.actor import make_actor
 from muav_mec.learning.networks.featuriser import Featuriser
 from muav_mec.learning.networks.load_slopes import load_slopes
+from muav_mec.learning.networks.model_critic import weights_view
+from muav_mec.learning.settings import Settings
 from muav_mec.model.luck import episode_seeds
 from muav_mec.model.scenario import load_scenario
 from muav_mec.policy.catalog import load_policy
@@ -67,6 +71,17 @@ def test_the_slopes_are_measured_at_the_tasks_that_the_allocation_admits(name):
     expected = association[:, None] == np.arange(scenario.uavs.count)[:, None]
     assert 0 < expected.sum() < state.bits.size
     np.testing.assert_array_equal(load_slopes(scenario, state, proposal).served, expected)
+
+
+@pytest.mark.parametrize("name", ["congested", "congested_field", "bursty"])
+def test_the_critics_see_the_same_values_with_gradients_and_without(name):
+    scenario, state, _ = slot_of(name, 5, 4)
+    settings = Settings().suited_to(scenario)
+    decision = decide(make_actor(settings, scenario.devices.count), scenario, state)
+    with torch.no_grad():
+        without = weights_view(decision, settings)
+    for got, expected in zip(without, weights_view(decision, settings), strict=True):
+        torch.testing.assert_close(got, expected, rtol=0, atol=0)
 
 
 def log_load(scenario, state, proposal):

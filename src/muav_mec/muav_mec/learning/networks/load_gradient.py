@@ -31,9 +31,8 @@ def load_gradient(decision: Decision, look_ahead_s: float) -> Admission:
     What one gains, the others near the cut give up in proportion to its cost.
     """
     proposal, held, member = decision.proposal, decision.held, decision.member
-    slopes: Any = Slopes._make(  # Of tensors.
-        map(held.new_tensor, load_slopes(decision.scenario, decision.state, decision.played))
-    )
+    measured = load_slopes(decision.scenario, decision.state, decision.played, not torch.is_grad_enabled())
+    slopes: Any = Slopes._make(map(held.new_tensor, measured))  # Of tensors.
     served, cost, cut = slopes.served, slopes.cost, slopes.cut[..., None]
     if decision.scenario.tasks_last:  # A task keeps its load for all of its time.
         cost = cost * decision.world.deadline_s[:, None] * (2 / sum(decision.scenario.tasks.deadline_s))

@@ -44,10 +44,11 @@ class Slopes(NamedTuple):
     backhaul_weight: Floats2
 
 
-def load_slopes(scenario: Scenario, state: State, proposal: Proposal) -> Slopes:
+def load_slopes(scenario: Scenario, state: State, proposal: Proposal, values_only: bool = False) -> Slopes:
+    """With `values_only` the slopes and costs stay zero, which takes a tenth of the time."""
     shape = state.gain.shape
     slopes = Slopes._make([*np.zeros((6, *shape), np.float32), *np.zeros((4, *shape[:2]), np.float32)])
-    _measure(shape, parameters(scenario), state, proposal, slopes)
+    _measure(shape, parameters(scenario), state, proposal, values_only, slopes)
     return slopes
 
 
@@ -108,17 +109,27 @@ def _other_options(episode: int, state: State, proposal: Proposal, association: 
 
 
 @jit
-def _measure_pool(
-    episode: int, p: Parameters, state: State, proposal: Proposal, pool: Pool, options: Ints1, slopes: Slopes
-) -> None:
-    scale, probes = admit(p, pool), np.zeros(1, _TASK)
+def _measure_values(episode: int, p: Parameters, pool: Pool, slopes: Slopes) -> tuple[float, float, float]:
+    """Admit the pool. Returns the share of the deadlines that it aims at, its log need, and `stretch`."""
+    scale = admit(p, pool)
     for task in pool.tasks:
         at = episode, task.uav, task.device_id
         slopes.served[at], slopes.uplink_s[at] = task.served, task.served * task.uplink_s
     base, cut = _log_need(p, pool, scale), _cut(pool)
     # From the server's CPU to time: how much longer the deadlines would have to be instead.
     stretch = 1 / max((base - _log_need(p, pool, scale * (1 + _STEP))) / _STEP, 1.0)
-    unit, stride = stretch / _STEP, 1 + len(pool.tasks) // _MOST_TASKS
+    log_load = math.log(scale) + clip((base - math.log(1 + _IDLE_LOAD)) * stretch, -0.3, 1.0)
+    for backhaul in pool.backhauls:
+        slopes.cut[episode, backhaul.uav], slopes.log_load[episode, backhaul.uav] = cut, log_load
+    return scale, base, stretch
+
+
+@jit
+def _measure_slopes(
+    episode: int, p: Parameters, state: State, proposal: Proposal, pool: Pool, options: Ints1, slopes: Slopes
+) -> None:
+    scale, base, stretch = _measure_values(episode, p, pool, slopes)
+    unit, stride, probes = stretch / _STEP, 1 + len(pool.tasks) // _MOST_TASKS, np.zeros(1, _TASK)
 
     for task in pool.tasks[episode % stride :: stride]:
         at = episode, task.uav, task.device_id
@@ -137,10 +148,6 @@ def _measure_pool(
     tasks, cpu_hz = max(len(pool.tasks), 1), pool.server_cpu_hz + len(pool.backhauls) * p.uav_cpu_hz
     for place, backhaul in enumerate(pool.backhauls):
         uav, kept = backhaul.uav, (backhaul.signal_hz, backhaul.band_weight)
-        slopes.cut[episode, uav] = cut
-        slopes.log_load[episode, uav] = math.log(scale) + clip(
-            (base - math.log(1 + _IDLE_LOAD)) * stretch, -0.3, 1.0
-        )
         for field, per_uav in enumerate((slopes.backhaul_signal, slopes.backhaul_weight)):
             backhaul.signal_hz *= 1 + _STEP * (field == 0)
             backhaul.band_weight *= 1 + _STEP * (field == 1)
@@ -169,8 +176,13 @@ def _measure_pool(
 
 
 @kernel(nanoseconds=2000)
-def _measure(episode: int, p: Parameters, state: State, proposal: Proposal, slopes: Slopes) -> None:
+def _measure(
+    episode: int, p: Parameters, state: State, proposal: Proposal, values_only: bool, slopes: Slopes
+) -> None:
     association = associate(episode, p, state, valid_bids(episode, p, state, proposal, 0))
     options = _other_options(episode, state, proposal, association)
     for pool in gather(episode, p, state, proposal, 0, association, p.delay_s):
-        _measure_pool(episode, p, state, proposal, pool, options, slopes)
+        if values_only:
+            _measure_values(episode, p, pool, slopes)
+        else:
+            _measure_slopes(episode, p, state, proposal, pool, options, slopes)
