@@ -81,6 +81,11 @@ def comparison_lines(result: Mapping[str, Any]) -> list[str]:
     return [*aligned(rows), "", *conditions, note]
 
 
+def own_command() -> str:
+    """How the user starts the product, for the commands that it suggests. `./run` sets the variable."""
+    return os.environ.get("MUAV_MEC_COMMAND", "muav-mec")
+
+
 def print_metrics(metrics: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         print_lines([json.dumps(metrics)])

@@ -82,7 +82,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _watch_command(folder: Path) -> str:
-    command = os.environ.get("MUAV_MEC_COMMAND", "muav-mec")  # ./run sets it.
+    command = common.own_command()
     network = f"--fleet {shlex.quote(str(folder / 'fleet.yaml'))} --open --discovery localhost"
     return f"{shlex.quote(command)} operate status --watch {network}"
 

@@ -1,7 +1,6 @@
 """Fly one episode on ROS 2, a process for each node, and print its metrics."""
 
 import argparse
-import os
 import shlex
 import sys
 import tempfile
@@ -52,5 +51,5 @@ def _keep(trace: Path) -> None:
 
 
 def _tell_how_to_plot(trace: str) -> None:
-    command = os.environ.get("MUAV_MEC_COMMAND", "muav-mec")  # ./run sets it.
+    command = common.own_command()
     print(f"\nFor a picture of this run: {shlex.join([command, 'plot', trace])}", file=sys.stderr)

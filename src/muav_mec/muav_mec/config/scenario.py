@@ -13,8 +13,7 @@ from muav_mec.config.airframe import Airframe
 from muav_mec.config.airspace import Corners, Safety
 from muav_mec.config.channel import PathLoss
 from muav_mec.config.faults import Fault
-from muav_mec.config.layout import MAX_DEVICES as MAX_DEVICES
-from muav_mec.config.layout import Layout
+from muav_mec.config.layout import MAX_DEVICES, Layout
 from muav_mec.config.limits import MAX_DEADLINE_SLOTS, MAX_SLOTS, MAX_UAVS, overlong
 from muav_mec.config.motion import Motion
 from muav_mec.config.schema import (
