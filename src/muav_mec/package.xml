@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>muav_mec</name>
-  <version>0.5.0</version>
+  <version>0.6.0</version>
   <description>Drones as flying edge servers: simulator, MU-SAC training, ONNX export and ROS 2 nodes.</description>
   <maintainer email="maintainers@example.invalid">muav_mec contributors</maintainer>
   <license>Apache-2.0</license>

@@ -23,7 +23,7 @@ SHARED = [
 
 setup(
     name=PACKAGE,
-    version="0.5.0",
+    version="0.6.0",
     description="Drones as flying edge servers: simulator, MU-SAC training, ONNX export and ROS 2 nodes",
     maintainer="muav_mec contributors",
     license="Apache-2.0",

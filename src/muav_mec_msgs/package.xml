@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>muav_mec_msgs</name>
-  <version>0.5.0</version>
+  <version>0.6.0</version>
   <description>Messages between the muav_mec simulator, UAVs, ground server and trainer.</description>
   <maintainer email="maintainers@example.invalid">muav_mec contributors</maintainer>
   <license>Apache-2.0</license>
