@@ -140,3 +140,8 @@ def test_a_fleet_so_large_that_leases_leave_uavs_with_no_device_still_serves():
 def test_where_no_fleet_meets_the_target_more_uavs_are_not_advised_for_a_gain_within_the_interval():
     trials = [Trial(uavs, 4, rate, 0.004, 0) for uavs, rate in ((3, 0.80), (4, 0.823), (6, 0.824))]
     assert Sizing(None, 1, 1.0, None, trials).chosen.uavs == 4
+
+
+def test_a_much_worse_fleet_is_not_called_the_best_because_an_interval_is_wide():
+    trials = [Trial(2, 2, 0.45, 0.06, 0), Trial(3, 2, 0.57, 0.43, 0), Trial(4, 2, 0.66, 0.47, 0)]
+    assert Sizing(None, 2, 1.0, None, trials).chosen.uavs == 4

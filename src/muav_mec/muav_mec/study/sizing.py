@@ -18,6 +18,7 @@ _FIRST_EPISODES, _FIRST_MISSIONS, _FIRST_PAIRS = (4, 8), (2, 4), 4000
 # the gap to the target.
 _MORE_UAVS, _LITTLE_OF_THE_GAP = 4, 0.1
 _WITHIN_REACH = 0.05  # Of the target. A mission's fleet that is further off is not worth a closer search.
+_AS_GOOD = 0.01  # Fleets play the same episodes, so a larger gap is real even within a wide interval.
 
 
 class Sizing(NamedTuple):
@@ -33,10 +34,11 @@ class Sizing(NamedTuple):
     def chosen(self) -> Trial:
         """The smallest fleet that meets the target, or else the smallest that may be as good as the best."""
         best = max(self.trials, key=lambda trial: trial.success_rate)
+        as_good = max(best.low, best.success_rate - _AS_GOOD)
         return min(
             trial
             for trial in self.trials
-            if (trial.uavs == self.uavs if self.uavs else trial.success_rate >= best.low)
+            if (trial.uavs == self.uavs if self.uavs else trial.success_rate >= as_good)
         )
 
 
