@@ -11,15 +11,14 @@ from pathlib import Path
 
 import numpy as np
 from release_cases import CASES
-from ros_loop import outside_environment, race
+from ros_loop import race, release_environment
 
 HERE = Path(__file__).resolve().parent
 
 
 def run(checkout, *words):
-    """Each checkout's `run` sets up its own paths."""
-    clean = outside_environment()
-    return subprocess.check_output([checkout / "run", *words], env=clean, text=True).splitlines()[-1]
+    variables = None if checkout == HERE.parent else release_environment()
+    return subprocess.check_output([checkout / "run", *words], env=variables, text=True).splitlines()[-1]
 
 
 def in_python(name):

@@ -32,13 +32,14 @@ OURS = (
 )
 
 
-def outside_environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in OURS}
+def release_environment() -> dict[str, str]:
+    """The libraries of 0.2.0 were locked for Python 3.11."""
+    return {name: value for name, value in os.environ.items() if name not in OURS} | {"PYTHON": "python3.11"}
 
 
 def fly(*arguments: object, release: Path | None = None) -> dict[str, float]:
     command = [str(release.resolve() / "run"), "sim", "--json"] if release else SIM
-    variables = outside_environment() if release else None
+    variables = release_environment() if release else None
     result = subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True, env=variables)
     if result.returncode:
         sys.exit(result.stderr)
