@@ -45,7 +45,7 @@ class Slopes(NamedTuple):
 
 
 def load_slopes(scenario: Scenario, state: State, proposal: Proposal, values_only: bool = False) -> Slopes:
-    """With `values_only` the slopes and costs stay zero, which takes a tenth of the time."""
+    """With `values_only` the slopes and costs stay zero, which saves the finite differences."""
     shape = state.gain.shape
     slopes = Slopes._make([*np.zeros((6, *shape), np.float32), *np.zeros((4, *shape[:2]), np.float32)])
     _measure(shape, parameters(scenario), state, proposal, values_only, slopes)
@@ -180,9 +180,11 @@ def _measure(
     episode: int, p: Parameters, state: State, proposal: Proposal, values_only: bool, slopes: Slopes
 ) -> None:
     association = associate(episode, p, state, valid_bids(episode, p, state, proposal, 0))
-    options = _other_options(episode, state, proposal, association)
-    for pool in gather(episode, p, state, proposal, 0, association, p.delay_s):
-        if values_only:
+    pools = gather(episode, p, state, proposal, 0, association, p.delay_s)
+    if values_only:
+        for pool in pools:
             _measure_values(episode, p, pool, slopes)
-        else:
+    else:
+        options = _other_options(episode, state, proposal, association)
+        for pool in pools:
             _measure_slopes(episode, p, state, proposal, pool, options, slopes)
